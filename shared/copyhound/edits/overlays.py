@@ -1,0 +1,89 @@
+"""Edits that draw over a picture."""
+
+import cv2
+import numpy as np
+
+from copyhound.edits.lettering import phrases, stamp, symbols, write
+from copyhound.edits.scene import Scene, Studio
+from copyhound.geometry import WHOLE, Box, resize
+
+DISC = cv2.circle(np.zeros((96, 96), np.uint8), (48, 48), 47, [255], -1, cv2.LINE_AA)
+
+
+def caption(scene: Scene, studio: Studio) -> Scene:
+    pixels = scene.pixels.copy()
+    for _ in range(studio.randint(1, 3)):
+        box = studio.box(studio.uniform(0.4, 1), studio.uniform(0.05, 0.18))
+        if studio.chance(0.2):
+            stamp(pixels, DISC[40:50, 40:50], box, studio.colour(), studio.uniform(0.5, 1))
+        write(pixels, box, studio.colour(), studio)
+    return scene.repainted(pixels)
+
+
+def signature(scene: Scene, studio: Studio) -> Scene:
+    pixels = scene.pixels.copy()
+    box = studio.box(studio.uniform(0.15, 0.45), studio.uniform(0.03, 0.07))
+    write(pixels, box, studio.colour(), studio, studio.uniform(0.5, 1))
+    return scene.repainted(pixels)
+
+
+def watermark(scene: Scene, studio: Studio) -> Scene:
+    """A translucent name or symbol, once in the middle or tiled over everything."""
+    pixels = scene.pixels.copy()
+    mark = studio.choice(phrases(studio.randint(1, 2)) if studio.chance(0.8) else symbols())
+    colour = (255, 255, 255) if studio.chance(0.7) else studio.colour()
+    if studio.chance(0.5):
+        tile = np.pad(mark, ((0, studio.randint(25, 110)), (0, studio.randint(20, 90))))
+        rows = studio.randint(3, 8)
+        tile = resize(tile, max(scene.width // studio.randint(2, 4), 1), max(scene.height // rows, 1))
+        mark = np.vstack([np.roll(np.tile(tile, 3), row * tile.shape[1] // 2) for row in range(rows)])
+        slant = cv2.getRotationMatrix2D((0, 0), studio.choice([0, 0, 25, -25]), 1)
+        mark, box = cv2.warpAffine(mark, slant, mark.shape[::-1], borderMode=cv2.BORDER_WRAP), WHOLE
+    else:
+        width = studio.uniform(0.2, 0.45)
+        height = min(width * mark.shape[0] / mark.shape[1] * 1.2, 0.3)
+        box = Box(0.5 - width, 0.5 - height, 0.5 + width, 0.5 + height)
+    stamp(pixels, mark, box, colour, studio.uniform(0.3, 0.9))
+    return scene.repainted(pixels)
+
+
+def sticker(scene: Scene, studio: Studio) -> Scene:
+    pixels = scene.pixels.copy()
+    for _ in range(studio.choice([1, 1, 2, 3])):
+        side = studio.uniform(0.12, 0.5) * min(scene.width, scene.height)
+        box = studio.box(side / scene.width, side / scene.height)
+        if studio.chance(0.7):
+            stamp(pixels, DISC, box, (255, 205, 60) if studio.chance(0.4) else studio.colour())
+        stamp(pixels, studio.choice(symbols()), box, studio.colour())
+    return scene.repainted(pixels)
+
+
+def scribble(scene: Scene, studio: Studio) -> Scene:
+    pixels = scene.pixels.copy()
+    for _ in range(studio.randint(1, 6)):
+        path = studio.arrays.random(2) + studio.arrays.normal(0, 0.15, (5, 2)).cumsum(axis=0)
+        points = (path * (scene.width, scene.height)).astype(np.int32)
+        thickness = max(round(scene.width * studio.uniform(0.005, 0.05)), 1)
+        cv2.polylines(pixels, [points], False, studio.colour(), thickness, cv2.LINE_AA)
+    return scene.repainted(pixels)
+
+
+def stripes(scene: Scene, studio: Studio) -> Scene:
+    angle, count = studio.choice([0, np.pi / 2, studio.uniform(0, np.pi)]), studio.uniform(3, 16)
+    axis = np.linspace(0, count, 128, dtype=np.float32)
+    bands = (axis * np.cos(angle) + axis[:, None] * np.sin(angle)) % 1 < studio.uniform(0.1, 0.45)
+    pixels = scene.pixels.copy()
+    stamp(pixels, bands.astype(np.uint8) * 255, WHOLE, studio.colour(), studio.uniform(0.3, 1))
+    return scene.repainted(pixels)
+
+
+def cover(scene: Scene, studio: Studio) -> Scene:
+    """Hide up to half of the picture behind another, or behind a plain patch."""
+    patch = studio.stranger() if studio.chance(0.85) else Scene.blank(8, 8, studio.colour())
+    return scene.with_pasted(patch, studio.box(studio.uniform(0.3, 0.72), studio.uniform(0.3, 0.72)))
+
+
+def blend(scene: Scene, studio: Studio) -> Scene:
+    other = resize(studio.stranger().pixels, scene.width, scene.height)
+    kept = studio.uniform(0.45, 0.8)
+    return scene.repainted(cv2.addWeighted(scene.pixels, kept, other, 1 - kept, 0))

@@ -1,0 +1,81 @@
+"""The fingerprints of one picture's parts, and their stored form."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from copyhound.arrays import Codes, Floats, Integers, Matrix
+from copyhound.errors import CopyhoundError
+from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH, GRID
+from copyhound.geometry import QUARTER_TURN, Box
+
+FORMAT = 1
+FINGERPRINT_SCALE = 400
+"""A unit fingerprint times this is its int8 form, so a cosine is a dot product over its square."""
+CELL_SCALE = 127
+MOST_VIEWS = 12
+"""No reference has more parts than this."""
+_HEADER = struct.Struct("<HH16s")
+
+
+def _layout(code_bytes: int) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            ("frame", "<u4"),
+            ("box", "<f4", 4),
+            ("turns", "u1"),
+            ("fingerprint", "i1", FINGERPRINT_LENGTH),
+            ("code", "u1", code_bytes),
+            ("cells", "i1", (GRID * GRID, CELL_LENGTH)),
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class Features:
+    """One row for each part of a picture: an upload's regions, or a reference's views.
+
+    A featureless upload has no rows.
+    """
+
+    model: str
+    """The version of the networks and the hash. Features of two versions are never compared."""
+    frames: Integers
+    boxes: Floats
+    turns: Integers
+    """Quarter turns given to the part before it was described."""
+    fingerprints: Integers
+    """int8 (count, FINGERPRINT_LENGTH)."""
+    codes: Codes
+    cells: Integers
+    """int8 (count, GRID * GRID, CELL_LENGTH)."""
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def matrix(self, part: int) -> Matrix:
+        """The map from the square that the network saw to the picture."""
+        unturn = np.linalg.matrix_power(QUARTER_TURN, -int(self.turns[part]) % 4)
+        return Box(*self.boxes[part].tolist()).matrix @ unturn
+
+    def to_bytes(self) -> bytes:
+        layout = _layout(self.codes.shape[1])
+        rows = np.empty(len(self), layout)
+        columns = (self.frames, self.boxes, self.turns, self.fingerprints, self.codes, self.cells)
+        for name, column in zip(layout.names or (), columns, strict=True):
+            rows[name] = column
+        return _HEADER.pack(FORMAT, self.codes.shape[1], self.model.encode()) + rows.tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Features":
+        version, code_bytes, model = _HEADER.unpack_from(data)
+        if version != FORMAT:
+            raise CopyhoundError(f"these features have format {version}, which needs a newer copyhound")
+        layout = _layout(code_bytes)
+        rows = np.frombuffer(data, layout, offset=_HEADER.size)
+        return cls(model.rstrip(b"\0").decode(), *(rows[name] for name in layout.names or ()))
+
+
+def quantise(unit_vectors: Floats, scale: int) -> Integers:
+    return np.rint(unit_vectors * scale).clip(-127, 127).astype(np.int8)

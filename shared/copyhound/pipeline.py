@@ -1,0 +1,52 @@
+"""The stages that every interface runs: extract, then shortlist (see `shortlist`), then verify."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from copyhound.arrays import Pixels
+from copyhound.errors import FeaturelessError
+from copyhound.fingerprint.extraction import reference_features, upload_features
+from copyhound.fingerprint.features import Features
+from copyhound.geometry import shrink
+from copyhound.pictures import Picture
+from copyhound.verification.subjects import Subject
+from copyhound.verification.verify import verify
+
+__all__ = ["Subject", "Work", "decode_preview", "extract_reference", "upload_features", "verify"]
+
+PREVIEW_SIDE = 512
+PREVIEW_BYTES = 45_000
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a catalogue keeps of a reference, beside its original and the descriptors of its preview."""
+
+    features: Features
+    preview: bytes
+    """A small JPEG without metadata: the pixels that uploads are verified against."""
+
+
+def decode_preview(preview: bytes) -> Pixels:
+    return np.asarray(Image.open(io.BytesIO(preview)))
+
+
+def _encode_preview(pixels: Pixels) -> bytes:
+    image = Image.fromarray(shrink(pixels, PREVIEW_SIDE))
+    for quality in (90, 80, 70, 55, 40, 25, 10):
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=quality, optimize=True)
+        if file.tell() <= PREVIEW_BYTES:
+            break
+    return file.getvalue()
+
+
+def extract_reference(picture: Picture) -> Work:
+    """Describe the first frame that shows anything."""
+    for pixels in picture.frames.values():
+        if features := reference_features(pixels):
+            return Work(features, _encode_preview(pixels))
+    raise FeaturelessError("the picture is blank, tiny or too plain to be told from others")

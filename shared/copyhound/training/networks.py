@@ -1,0 +1,106 @@
+"""The two networks in PyTorch, and their export to ONNX."""
+
+from pathlib import Path
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH
+
+BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+class _FullPrecision(nn.Module):
+    """Keeps a convolution in float32: oneDNN's bfloat16 gradient for it is up to 200 times slower."""
+
+    def __init__(self, convolution: nn.Module) -> None:
+        super().__init__()
+        self.convolution = convolution
+
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            result: Tensor = self.convolution(features.float())
+        return result.to(features.dtype)
+
+
+def _block(inputs: int, outputs: int, kernel: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+class _Trunk(nn.Module):
+    """MobileNetV4, from uint8 pictures (count, side, side, 3) to its maps at strides 16 and 32."""
+
+    FINE_CHANNELS = 96 + 128
+
+    def __init__(self, backbone: nn.Module) -> None:
+        super().__init__()
+        for module in list(backbone.modules()):
+            layer = getattr(module, "conv", None)
+            if (
+                isinstance(layer, nn.Conv2d)
+                and layer.groups > 1
+                and (layer.stride[0] > 1 or layer.kernel_size[0] > 3)
+            ):
+                module.conv = _FullPrecision(layer)
+        names = ("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2")
+        self.early = nn.Sequential(*map(backbone.get_submodule, names))
+        self.late = backbone.get_submodule("blocks.3")
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        early = self.early((pictures.permute(0, 3, 1, 2).float() - 114) / 58)
+        late = self.late(early)
+        return torch.cat([early, functional.interpolate(late, scale_factor=2.0)], dim=1), late
+
+
+class FingerprintNetwork(nn.Module):
+    """Gives a picture one fingerprint, and a short descriptor for each cell of a grid over it."""
+
+    def __init__(self, pretrained: bool = True) -> None:
+        super().__init__()
+        backbone = timm.create_model(BACKBONE, pretrained=pretrained)
+        self.trunk = _Trunk(backbone)
+        self.widen = backbone.get_submodule("blocks.4")
+        self.project = nn.Sequential(nn.BatchNorm1d(960), nn.Linear(960, FINGERPRINT_LENGTH))
+        self.cells = nn.Sequential(_block(_Trunk.FINE_CHANNELS, 192), nn.Conv2d(192, CELL_LENGTH, 1))
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        fine, coarse = self.trunk(pictures)
+        wide = self.widen(coarse).float()
+        pooled = ((wide * wide * wide).mean(dim=(2, 3)) + 1e-6) ** (1 / 3)
+        cells = self.cells(fine).float().flatten(2).transpose(1, 2)
+        return functional.normalize(self.project(pooled).float(), dim=-1), functional.normalize(cells, dim=-1)
+
+
+class FinderNetwork(nn.Module):
+    """For each cell: a logit that it lies in a pasted picture, and the distances to that one's edges."""
+
+    def __init__(self, pretrained: bool = True) -> None:
+        super().__init__()
+        self.trunk = _Trunk(timm.create_model(BACKBONE, pretrained=pretrained))
+        self.head = nn.Sequential(
+            _block(_Trunk.FINE_CHANNELS, 64), _block(64, 64, 3), nn.Conv2d(64, 5, 3, padding=1)
+        )
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        cells = self.head(self.trunk(pictures)[0]).float().flatten(2).transpose(1, 2)
+        return cells[..., 0], torch.sigmoid(cells[..., 1:] - 1)
+
+
+def export(network: nn.Module, side: int, outputs: list[str], path: Path) -> None:
+    example = torch.zeros((2, side, side, 3), dtype=torch.uint8)
+    program = torch.onnx.export(
+        network.cpu().eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+        (example,),
+        input_names=["pictures"],
+        output_names=outputs,
+        dynamic_shapes=({0: "count"},),
+        verbose=False,
+    )
+    assert program is not None
+    # The exporter records source paths of the machine that it ran on.
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()
+    program.save(path, external_data=False)

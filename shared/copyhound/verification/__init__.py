@@ -1,0 +1,1 @@
+"""From a shortlist to scored findings: cells, alignment, pixel agreement, metrics, fusion."""

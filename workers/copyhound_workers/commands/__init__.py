@@ -1,0 +1,1 @@
+"""The service's commands, which join `copyhound` through an entry point."""
