@@ -9,6 +9,9 @@ from PIL import Image, ImageOps
 from copyhound.arrays import Pixels
 from copyhound.errors import UnreadableError
 from copyhound.geometry import shrink
+from copyhound.pictures.limits import MOST_BYTES
+
+__all__ = ["MOST_BYTES", "Picture", "decode"]
 
 
 @dataclass(frozen=True)
