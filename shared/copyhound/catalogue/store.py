@@ -1,10 +1,13 @@
 """What a catalogue needs from storage. All logic sits above this, so each backend stays small."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from copyhound.errors import CopyhoundError
+
+_Result = TypeVar("_Result")
 
 
 class ConflictError(CopyhoundError):
@@ -62,3 +65,20 @@ class Store(Protocol):
         """Whole or not at all. Names are made by copyhound, of letters, digits and `/._-`."""
 
     def delete_blob(self, name: str) -> None: ...
+
+
+def records(store: Store, table: str, prefix: str = "", after: str = "") -> Iterator[tuple[str, str]]:
+    """Every record with the prefix, read a page at a time."""
+    while page := store.page(table, prefix, after):
+        yield from page
+        after = page[-1][0]
+
+
+def commit_with_retries(store: Store, prepare: Callable[[Transaction], _Result]) -> _Result:
+    """Let `prepare` fill a transaction, and start again whenever what it read has changed meanwhile."""
+    while True:
+        transaction = Transaction()
+        result = prepare(transaction)
+        with suppress(ConflictError):
+            store.commit(transaction)
+            return result

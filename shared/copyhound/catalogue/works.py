@@ -1,0 +1,85 @@
+"""The pictures of a catalogue and what is derived from them, each stored under its original's SHA-256."""
+
+import hashlib
+from functools import lru_cache, partial
+
+from copyhound import methods, pipeline
+from copyhound.arrays import Pixels
+from copyhound.catalogue.store import Store
+from copyhound.errors import CopyhoundError
+from copyhound.fingerprint.features import Features
+from copyhound.pictures import decode
+from copyhound.verification.subjects import Subject
+from copyhound.weights import model_version
+
+
+def _blob(kind: str, sha256: str) -> str:
+    return f"{kind}/{sha256[:2]}/{sha256}"
+
+
+def _features_blob(sha256: str) -> str:
+    return _blob(f"features/{model_version()}", sha256)
+
+
+class Works:
+    """What a hash names never changes, so the caches here are never stale."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.features = lru_cache(maxsize=1024)(self.read_features)
+        self.pixels = lru_cache(maxsize=32)(self._decode_preview)
+        self.descriptors = lru_cache(maxsize=32)(self._read_descriptors)
+
+    def deposit(self, data: bytes, *, descriptors: bool = True, original: bool = True) -> str:
+        """Describe and store a picture, unless that was done before, and return its SHA-256.
+
+        Raises UnreadableError or FeaturelessError. Descriptors that are left out are filled in when
+        first needed. Without its original, a picture cannot be described by another model.
+        """
+        sha256 = hashlib.sha256(data).hexdigest()
+        if self._store.read_blob(_features_blob(sha256)) is None:
+            work = pipeline.extract_reference(decode(data))
+            if original:
+                self._store.write_blob(_blob("originals", sha256), data)
+            self._store.write_blob(_blob("previews", sha256), work.preview)
+            if descriptors:
+                self._read_descriptors(sha256)
+            # Written last, so that their presence shows that the deposit was finished.
+            self._store.write_blob(_features_blob(sha256), work.features.to_bytes())
+        return sha256
+
+    def original(self, sha256: str) -> bytes:
+        return self._read(_blob("originals", sha256))
+
+    def preview(self, sha256: str) -> bytes:
+        """A small JPEG without metadata."""
+        return self._read(_blob("previews", sha256))
+
+    def read_features(self, sha256: str) -> Features:
+        """The features for the running model, made from the original if this model has not seen it."""
+        stored = self._store.read_blob(_features_blob(sha256))
+        if stored is None:
+            stored = self._read(_features_blob(self.deposit(self.original(sha256), descriptors=False)))
+        return Features.from_bytes(stored)
+
+    def subject(self, sha256: str) -> Subject:
+        return Subject(
+            self.features(sha256), lambda _: self.pixels(sha256), partial(self.descriptors, sha256)
+        )
+
+    def _read(self, name: str) -> bytes:
+        data = self._store.read_blob(name)
+        if data is None:
+            raise CopyhoundError(f"the catalogue is damaged: {name} is missing")
+        return data
+
+    def _decode_preview(self, sha256: str) -> Pixels:
+        return pipeline.decode_preview(self.preview(sha256))
+
+    def _read_descriptors(self, sha256: str) -> methods.Descriptors:
+        stored = self._store.read_blob(_blob("descriptors", sha256))
+        known = methods.unpack(stored) if stored else {}
+        complete = methods.describe_all(self.pixels(sha256), "reference", known)
+        if complete.keys() != known.keys():
+            self._store.write_blob(_blob("descriptors", sha256), methods.pack(complete))
+        return complete

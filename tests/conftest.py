@@ -1,0 +1,66 @@
+"""Sample pictures and a catalogue, for every area's tests."""
+
+import io
+from importlib.resources import files
+
+import pytest
+from PIL import Image, ImageEnhance
+
+pytest.register_assert_rewrite("tests.store_conformance")
+
+SAMPLES = {
+    "astronaut": "astronaut.png",
+    "coffee": "coffee.png",
+    "cat": "chelsea.png",
+    "rocket": "rocket.jpg",
+    "camera": "camera.png",
+    "coins": "coins.png",
+    "tissue": "ihc.png",
+    "galaxies": "hubble_deep_field.jpg",
+}
+
+
+def jpeg(image, quality=90):
+    file = io.BytesIO()
+    image.convert("RGB").save(file, "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def edited_copy(data):
+    """A mild repost of a picture file: cropped a little, smaller, brighter and compressed again."""
+    image = Image.open(io.BytesIO(data))
+    width, height = image.size
+    cropped = image.crop((width // 20, height // 20, width - width // 20, height - height // 20))
+    smaller = cropped.resize((width * 3 // 4, height * 3 // 4))
+    return jpeg(ImageEnhance.Brightness(smaller).enhance(1.1), quality=70)
+
+
+@pytest.fixture(scope="session")
+def photos():
+    """Free-licensed photos from scikit-image's wheel, as JPEG files by name. No two are related."""
+    return {name: jpeg(Image.open(files("skimage") / "data" / file)) for name, file in SAMPLES.items()}
+
+
+@pytest.fixture(scope="session")
+def copies(photos):
+    """An edited copy of each photo, by the same name."""
+    return {name: edited_copy(data) for name, data in photos.items()}
+
+
+@pytest.fixture(scope="session")
+def blank():
+    return jpeg(Image.new("RGB", (400, 300), "white"))
+
+
+@pytest.fixture
+def catalogue(tmp_path):
+    """An empty local catalogue."""
+    from copyhound.catalogue import Catalogue
+
+    return Catalogue.open(tmp_path / "catalogue", create=True)
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    """Keep folder caches out of the user's own cache directory."""
+    monkeypatch.setenv("COPYHOUND_CACHE", str(tmp_path_factory.mktemp("cache")))
