@@ -1,0 +1,124 @@
+"""The fingerprints of recent uploads: a table that only grows at its end, and an index that follows it.
+
+A key is an epoch, a time and the upload's id. Writers commit only while their epoch is open. So once
+a reader has closed an epoch, it can read to that epoch's end and miss nothing, whatever the clocks say.
+"""
+
+import base64
+from collections import OrderedDict
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from copyhound.catalogue.store import Store, records
+from copyhound.fingerprint.features import Features
+from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH
+from copyhound.moderation import uploads
+from copyhound.moderation.draft import Draft, transact
+from copyhound.moderation.keys import TIME_WIDTH, earliest_first, milliseconds
+from copyhound.shortlist import Index
+
+PAST = "past"
+NOTHING = "-"
+"""The row of an upload without fingerprints. It still times the upload's expiry."""
+_EPOCH_WIDTH = 12
+
+
+class Row(NamedTuple):
+    key: str
+    value: str
+
+    @property
+    def milliseconds(self) -> int:
+        return int(self.key[_EPOCH_WIDTH : _EPOCH_WIDTH + TIME_WIDTH])
+
+    @property
+    def upload_id(self) -> str:
+        return self.key[_EPOCH_WIDTH + TIME_WIDTH :]
+
+    @property
+    def sequence(self) -> int:
+        """How much of the catalogue the upload was checked against."""
+        return int(self.value.partition(" ")[0])
+
+    def features(self, model: str) -> Features | None:
+        """Only what an index needs, and only if this model made it."""
+        if self.value == NOTHING:
+            return None
+        _, made_by, count, encoded = self.value.split(" ")
+        if made_by != model:
+            return None
+        parts = np.frombuffer(base64.b64decode(encoded), np.uint8).reshape(int(count), -1)
+        zeros = np.zeros(len(parts), np.uint8)
+        return Features(
+            model,
+            frames=zeros,
+            boxes=np.zeros((len(parts), 4), np.float32),
+            turns=zeros,
+            fingerprints=parts[:, :FINGERPRINT_LENGTH].view(np.int8),
+            codes=parts[:, FINGERPRINT_LENGTH:],
+            cells=np.empty((len(parts), 0, CELL_LENGTH), np.int8),
+        )
+
+
+def encode(features: Features, sequence: int) -> str:
+    if not features:
+        return NOTHING
+    parts = np.hstack([features.fingerprints.view(np.uint8), features.codes])
+    return f"{sequence} {features.model} {len(parts)} {base64.b64encode(parts.tobytes()).decode()}"
+
+
+def append(draft: Draft, upload_id: str, value: str, now: datetime, replaces: str) -> str:
+    """Write an upload's row in place of its last one, and return the key."""
+    if replaces:
+        draft.delete(PAST, replaces)
+    key = f"{uploads.counters(draft).epoch:0{_EPOCH_WIDTH}d}{earliest_first(now)}{upload_id}"
+    draft.put(PAST, key, value)
+    return key
+
+
+class PastIndex:
+    """Held in memory only, so that an erased upload leaves no fingerprint in any snapshot."""
+
+    def __init__(self, store: Store, model: str) -> None:
+        self._store = store
+        self._model = model
+        self._ages: OrderedDict[str, int] = OrderedDict()
+        self.index = Index()
+        self.through = ""
+        """The last key that was read."""
+
+    def __len__(self) -> int:
+        return len(self._ages)
+
+    def catch_up(self) -> Iterator[Row]:
+        """Take in every row committed before this call, and yield those that became searchable."""
+        if not self._store.page(PAST, after=self.through, limit=1):
+            return
+        end = f"{transact(self._store, _open_next_epoch):0{_EPOCH_WIDTH}d}"
+        for key, value in takewhile(lambda row: row[0] < end, records(self._store, PAST, after=self.through)):
+            row = Row(key, value)
+            self._forget(row.upload_id)
+            self.through = key
+            if features := row.features(self._model):
+                self.index.add(row.upload_id, features)
+                self._ages[row.upload_id] = row.milliseconds
+                yield row
+
+    def forget_before(self, moment: datetime) -> None:
+        cutoff = milliseconds(moment)
+        for upload_id, _ in list(takewhile(lambda item: item[1] < cutoff, self._ages.items())):
+            self._forget(upload_id)
+
+    def _forget(self, upload_id: str) -> None:
+        if self._ages.pop(upload_id, None) is not None:
+            self.index.remove(upload_id)
+
+
+def _open_next_epoch(draft: Draft) -> int:
+    epoch = uploads.counters(draft).epoch + 1
+    uploads.set_counters(draft, epoch=epoch)
+    return epoch
