@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from copyhound.errors import CopyhoundError, UnreadableError
 from copyhound.pictures import formats
-from copyhound.pictures.limits import MOST_BYTES
+from copyhound.pictures.limits import MOST_BYTES, check_bytes
 
 SYSTEM_NAMES = frozenset(
     {
@@ -128,8 +128,7 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
     try:
         with Path(path).open("rb") as file:
             size = os.fstat(file.fileno()).st_size
-            if size > MOST_BYTES:
-                raise UnreadableError("over_limit", f"{size:,} bytes; the limit is {MOST_BYTES:,}")
+            check_bytes(size)
             # A pipe has no size. The one byte too many makes the decoder refuse an endless one.
             return file.read(size or MOST_BYTES + 1)
     except OSError as error:

@@ -1,0 +1,137 @@
+"""Opens a file with the one Pillow reader for its format, inside the limits.
+
+`Image.open` would try readers that start other programs, and its limit on pixels is a global.
+"""
+
+import io
+import pkgutil
+import struct
+import warnings
+from functools import cache
+from typing import NamedTuple
+
+from PIL import IcoImagePlugin, Image, TiffImagePlugin
+from PIL.ExifTags import Base as Tag
+from PIL.ImageFile import ImageFile
+
+from copyhound.errors import UnreadableError
+from copyhound.pictures import formats, jpeg, limits, mending
+from copyhound.pictures.formats import Format
+
+_SENSOR_DATA = (32803, 34892)
+"""TIFF's photometric interpretations for a colour filter array and for linear raw."""
+
+# Pillow warns of every odd tag that it passes over. What matters comes back as an UnreadableError.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Png|Ico)ImagePlugin")
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class Opened(NamedTuple):
+    image: ImageFile
+    cut_short: bool
+    full_size: tuple[int, int] | None = None
+    """The stored size, where the reader was told to reduce it."""
+
+
+class _Metered(io.BytesIO):
+    """Stops a reader that a small file sends round millions of chunks, or over the same bytes again."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.reads_left = limits.MOST_READS
+        self.bytes_left = 3 * len(data) + limits.MOST_BYTES
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        piece = super().read(size)
+        self.reads_left -= 1
+        self.bytes_left -= len(piece)
+        if self.reads_left < 0 or self.bytes_left < 0:
+            raise UnreadableError("over_limit", "the file is made of too many pieces")
+        return piece
+
+
+@cache
+def _reader(known: Format, most_pixels: int) -> type[ImageFile]:
+    """The format's class, made to check each size as it learns it: some allocate a frame straight away."""
+    assert known.reader
+    base = pkgutil.resolve_name(known.reader)
+    # Pictures are spread over processes, so a decoder's own threads would only compete.
+    if known.name == "AVIF":
+        pkgutil.resolve_name("PIL.AvifImagePlugin").DEFAULT_MAX_THREADS = 1
+    elif known.name == "HEIF":
+        pkgutil.resolve_name("pi_heif.options").DECODE_THREADS = 1
+
+    def set_size(image: ImageFile, size: tuple[int, int]) -> None:
+        limits.check_size(*size, most_pixels)
+        vars(image)["_size"] = size
+
+    return type(base.__name__, (base,), {"_size": property(lambda image: vars(image)["_size"], set_size)})
+
+
+def _refusal(name: str) -> UnreadableError:
+    return UnreadableError("unsupported_format", f"{name} is not read; export it as JPEG, PNG or TIFF")
+
+
+def _is_camera_raw(data: bytes) -> bool:
+    """Most RAW files are TIFFs whose first page is only a thumbnail."""
+    file = _Metered(data)
+
+    def directory(offset: int | None = None) -> TiffImagePlugin.ImageFileDirectory_v2:
+        tags = TiffImagePlugin.ImageFileDirectory_v2(data[: 16 if data[2:3] == b"+" else 8])
+        file.seek(tags.next if offset is None else offset)
+        tags.load(file)
+        return tags
+
+    first = directory()
+    children = first.get(Tag.SubIFDs, ())
+    directories = [first, *map(directory, children[:8] if isinstance(children, tuple) else [children])]
+    return Tag.DNGVersion in first or any(
+        tags.get(Tag.PhotometricInterpretation) in _SENSOR_DATA for tags in directories
+    )
+
+
+def _open_jpeg(data: bytes, known: Format) -> Opened:
+    layout = jpeg.inspect(data)
+    reader = _reader(known, limits.MOST_STREAMED_PIXELS if layout.streamed else limits.MOST_PIXELS)
+    image = reader(_Metered(data + jpeg.END if layout.cut_short else data))
+    width, height = image.size
+    divisor = limits.whole_reduction(width, height)
+    if divisor > 1 and layout.reducible:
+        image.draft(None, (max(width // divisor, 1), max(height // divisor, 1)))
+    return Opened(image, layout.cut_short, (width, height))
+
+
+def _open_icon(data: bytes, known: Format) -> Opened:
+    """Pillow decodes an icon's largest picture on opening, whatever size that turns out to have."""
+    start = IcoImagePlugin.IcoFile(_Metered(data)).entry[0].offset
+    if data.startswith(b"\x89PNG", start):
+        return open_image(data[start:], formats.BY_NAME["PNG"])
+    limits.check_size(*struct.unpack_from("<II", data, start + 4), limits.MOST_SLOW_PIXELS)
+    return Opened(_reader(known, limits.MOST_SLOW_PIXELS)(_Metered(data)), cut_short=False)
+
+
+def open_image(data: bytes, known: Format) -> Opened:
+    """Reads the header only. Pillow's own errors pass through."""
+    if not known.reader:
+        raise _refusal(known.name)
+    if known.name == "JPEG":
+        return _open_jpeg(data, known)
+    if known.name == "ICO":
+        return _open_icon(data, known)
+    if known.name == "TIFF" and _is_camera_raw(data):
+        raise _refusal(formats.RAW)
+    costly = known.name in ("WEBP", "JPEG2000")
+    reader = _reader(known, limits.MOST_COSTLY_PIXELS if costly else limits.MOST_PIXELS)
+    completed = mending.complete(data, known.name)
+    file = _Metered(completed)
+    try:
+        image = reader(file)
+    except (SyntaxError, ValueError):
+        if known.name != "PNG":
+            raise
+        image = reader(_Metered(mending.png_without_metadata(data)))
+    if any(tile.codec_name in Image.DECODERS for tile in image.tile):
+        limits.check_size(*image.size, limits.MOST_SLOW_PIXELS)
+        # These read a byte at a time, and the limit on pixels bounds them instead.
+        file.reads_left = limits.MOST_READS + 4 * image.width * image.height
+    return Opened(image, cut_short=completed is not data)
