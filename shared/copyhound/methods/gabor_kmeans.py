@@ -87,6 +87,11 @@ def cluster(features: Integers, count: int | None = None) -> tuple[Floats, Integ
     return kmeans(points, centres, MOST_ROUNDS)
 
 
+def cluster_like(features: Integers, centroids: Floats) -> tuple[Floats, Integers]:
+    """Starting from a reference's centroids gives its k, and keeps a copy out of other local optima."""
+    return kmeans(_points(features), centroids, MOST_ROUNDS)
+
+
 def paired_error(reference: Floats, upload: Floats) -> float:
     """The mean squared error under the best pairing, which is a transport between equal masses."""
     masses = np.ones(len(reference))
@@ -110,8 +115,7 @@ def gabor_kmeans(
         return {"centroids": cluster(features, count)[0]} if role == "reference" else {"features": features}
 
     def measure(reference: Descriptor, upload: Descriptor) -> float:
-        # Starting from the reference's centroids gives its k, and keeps a copy out of other local optima.
-        centroids, _ = kmeans(_points(upload["features"]), reference["centroids"], MOST_ROUNDS)
+        centroids, _ = cluster_like(upload["features"], reference["centroids"])
         return distance(reference["centroids"], centroids)
 
     return Method(name, summary, extract, measure, paper_threshold)

@@ -23,7 +23,8 @@ def segmented_histogram(
     def extract(specimen: Specimen, role: Role) -> Descriptor:
         counts = [count_colours(box.cut(specimen.pixels)) for box in boxes]
         whole = shares(np.sum(counts, axis=0))
-        return {"departures": np.array([divergence(whole, shares(part)) for part in counts], np.float32)}
+        departures = np.array([divergence(whole, shares(part)) for part in counts], np.float32)
+        return {"departures": departures.reshape(grid[::-1])}
 
     kind = divergence.__name__.replace("_", " ").replace("kl", "KL")
     summary = f"the {kind} of {len(boxes)} segments from the whole"
