@@ -1,23 +1,22 @@
 """Sample pictures and a catalogue, for every area's tests."""
 
 import io
-from importlib.resources import files
+import os
+import shutil
 
 import pytest
 from PIL import Image, ImageEnhance
 
+from copyhound.samples import PHOTOS, photo
+
 pytest.register_assert_rewrite("tests.store_conformance")
 
-SAMPLES = {
-    "astronaut": "astronaut.png",
-    "coffee": "coffee.png",
-    "cat": "chelsea.png",
-    "rocket": "rocket.jpg",
-    "camera": "camera.png",
-    "coins": "coins.png",
-    "tissue": "ihc.png",
-    "galaxies": "hubble_deep_field.jpg",
-}
+
+def program(name):
+    """A program's path. Without it, a test is skipped on a developer's machine and fails in CI."""
+    return shutil.which(name) or (pytest.fail if os.environ.get("CI") else pytest.skip)(
+        f"{name} is not on PATH"
+    )
 
 
 def jpeg(image, quality=90):
@@ -38,7 +37,7 @@ def edited_copy(data):
 @pytest.fixture(scope="session")
 def photos():
     """Free-licensed photos from scikit-image's wheel, as JPEG files by name. No two are related."""
-    return {name: jpeg(Image.open(files("skimage") / "data" / file)) for name, file in SAMPLES.items()}
+    return {name: jpeg(photo(name)) for name in PHOTOS}
 
 
 @pytest.fixture(scope="session")

@@ -180,7 +180,7 @@ def judge(
     shadowed = []
     for finding in findings:
         reference = references.get(finding.reference_id)
-        if reference is None or reference.held or now < (reference.rights.paused_until or now):
+        if reference is None or reference.held or reference.rights.is_paused(now):
             continue
         if not reference.rights.shadow:
             named.append((finding, reference))
@@ -202,5 +202,5 @@ def judge(
         matches=matches,
         sampled=sampled,
         dismissed=tuple(judged[len(matches) :]),
-        shadowed=tuple(shadowed),
+        shadowed=tuple(sorted(shadowed)),
     )

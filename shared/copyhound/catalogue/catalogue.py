@@ -1,6 +1,6 @@
 """Registering, changing and withdrawing references. Each change is one transaction of the store."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from os import PathLike
@@ -27,6 +27,7 @@ from copyhound.catalogue.works import Works
 from copyhound.errors import CopyhoundError, FeaturelessError, UnreadableError
 from copyhound.findings import REVIEW_SCORE, VIOLATION_SCORE, Candidate, Finding
 from copyhound.fingerprint.features import Features
+from copyhound.methods.cnn import Classifier, load_classifier
 from copyhound.pictures import Picture
 from copyhound.verification.subjects import Subject
 
@@ -86,6 +87,12 @@ class Catalogue:
         """Where a local catalogue lies."""
         return self.store.folder if isinstance(self.store, SqliteStore) else None
 
+    def __reduce__(self) -> tuple[Callable[[Path], "Catalogue"], tuple[Path]]:
+        """A helper process opens the same folder for itself."""
+        if self.folder is None:
+            raise CopyhoundError("only a local catalogue can be used by several jobs")
+        return Catalogue.open, (self.folder,)
+
     @cached_property
     def follower(self) -> IndexFollower:
         return IndexFollower(self, self.folder / "index" if self.folder else None)
@@ -109,6 +116,9 @@ class Catalogue:
     def conflicts(self) -> list[Reference]:
         return list(self.references(key for key, _ in records(self.store, HELD)).values())
 
+    def withdrawals(self) -> Iterator[tuple[str, Stamp]]:
+        return ((key, Stamp.model_validate_json(value)) for key, value in records(self.store, WITHDRAWN))
+
     def references(self, ids: Iterable[str], guard: Transaction | None = None) -> dict[str, Reference]:
         """Those that exist. With `guard`, that transaction commits only if none has changed since."""
         keys = list(ids)
@@ -124,6 +134,10 @@ class Catalogue:
         """What uploads are verified against; None for a reference that is withdrawn or held."""
         reference = self.get(reference_id)
         return self.works.subject(reference.sha256) if reference and not reference.held else None
+
+    def classifier(self) -> Classifier | None:
+        """The `cnn` method, if it was trained for this catalogue."""
+        return load_classifier(self.store, lambda key: (found := self.get(key)) and found.sha256)
 
     def register(
         self, reference_id: str, data: bytes, rights: Rights | None = None, request: Request | None = None
@@ -155,9 +169,7 @@ class Catalogue:
             raise CopyhoundError("a reference's id is text of 1 to 1024 characters") from None
 
         def change(old: Reference | None, transaction: Transaction) -> Reference:
-            withdrawal = self._withdrawal(reference_id, transaction)
-            if withdrawal and not withdrawal.precedes(asked):
-                raise _Refusal("the reference was withdrawn by a later request")
+            withdrawal = self._outlive_withdrawal(reference_id, asked, transaction)
             stamp = (old.stamp if old else withdrawal or asked).followed_by(asked)
             merged = old.rights.changed_by(given) if old else given
             if old and old.sha256 == sha256 and old.rights.holder == merged.holder:
@@ -211,16 +223,23 @@ class Catalogue:
 
         return self._apply(reference_id, asked, change, ordered=False)
 
-    def restore(self, reference: Reference) -> Answer:
-        """Take in another catalogue's record as it is, once its picture is deposited."""
+    def restore(self, reference: Reference, peers: Container[str] = ()) -> Answer:
+        """Take in another catalogue's record, once its picture is deposited.
+
+        Its conflicts with `peers`, the references that come with it, were looked for there.
+        """
+
+        def strangers(features: Features) -> list[Candidate]:
+            return [found for found in self.follower.search(features) if found.reference_id not in peers]
 
         def change(old: Reference | None, transaction: Transaction) -> Reference:
-            withdrawal = self._withdrawal(reference.id, transaction)
-            if withdrawal and not withdrawal.precedes(reference.stamp):
-                raise _Refusal("the reference was withdrawn by a later request")
+            self._outlive_withdrawal(reference.id, reference.stamp, transaction)
             if old and old.sha256 != reference.sha256:
                 raise _Refusal("another picture already has this id")
-            return reference
+            if old and old.stamp == reference.stamp:
+                return old
+            conflicts = reference.conflicts + self._rivals(reference, strangers)
+            return reference.model_copy(update={"conflicts": conflicts})
 
         return self._apply(reference.id, Request(**dict(reference.stamp)), change)
 
@@ -268,6 +287,12 @@ class Catalogue:
         (value,) = self.store.read(WITHDRAWN, [reference_id])
         guard.expected[WITHDRAWN, reference_id] = value
         return Stamp.model_validate_json(value) if value else None
+
+    def _outlive_withdrawal(self, reference_id: str, stamp: Stamp, guard: Transaction) -> Stamp | None:
+        withdrawal = self._withdrawal(reference_id, guard)
+        if withdrawal and not withdrawal.precedes(stamp):
+            raise _Refusal("the reference was withdrawn by a request that is not older than this one")
+        return withdrawal
 
     def _rivals(self, new: Reference, shortlist: Shortlist | None) -> tuple[str, ...]:
         """The other holders' references that a new one copies. A copy of free content is refused."""

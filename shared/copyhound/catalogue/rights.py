@@ -4,7 +4,15 @@ from datetime import UTC, date, datetime, time
 from functools import partial
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 Name = Annotated[str, Field(min_length=1, max_length=1024)]
 
@@ -37,6 +45,12 @@ LastMoment = Annotated[datetime, BeforeValidator(partial(_complete, time.max)), 
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def in_one_line(error: ValidationError) -> str:
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"]))
+    return f"{field}{': ' if field else ''}{first['msg'].removeprefix('Value error, ')}"
 
 
 class Record(BaseModel):
@@ -73,6 +87,9 @@ class Rights(Record):
     """Matches are counted, and no verdict names the work."""
     free: bool = False
     """Anybody may use the work, and nobody can claim it."""
+
+    def is_paused(self, moment: datetime) -> bool:
+        return self.paused_until is not None and moment < self.paused_until
 
     def changed_by(self, changes: "Rights") -> "Rights":
         given = changes.model_fields_set & Rights.model_fields.keys()

@@ -48,6 +48,12 @@ class Works:
             self._store.write_blob(_features_blob(sha256), work.features.to_bytes())
         return sha256
 
+    def discard(self, sha256: str) -> None:
+        """Delete a picture that no reference uses any more."""
+        self._store.delete_blob(_features_blob(sha256))
+        for kind in ("descriptors", "previews", "originals"):
+            self._store.delete_blob(_blob(kind, sha256))
+
     def original(self, sha256: str) -> bytes:
         return self._read(_blob("originals", sha256))
 

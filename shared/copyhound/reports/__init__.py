@@ -1,0 +1,1 @@
+"""Results as rows, as a web page and as a picture."""

@@ -1,0 +1,180 @@
+"""Checks uploads against a catalogue or a folder, in this process or on several cores."""
+
+import os
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias
+
+from copyhound import methods, pipeline, single_method
+from copyhound.arrays import Pixels
+from copyhound.catalogue import Catalogue
+from copyhound.catalogue.folder_cache import Mirror, mirror
+from copyhound.errors import CopyhoundError, UnreadableError
+from copyhound.files import find_pictures, read_file
+from copyhound.findings import Finding
+from copyhound.parallel import in_parallel
+from copyhound.pictures import Picture, decode
+from copyhound.verdicts import DEFAULT_THRESHOLDS, Match, Thresholds, Verdict, judge
+
+PathName: TypeAlias = str | os.PathLike[str]
+DescriptorMode: TypeAlias = Literal["lazy", "all"]
+
+
+class Result(Verdict):
+    """The verdict on one file."""
+
+    upload: Path
+
+
+class _Upload(NamedTuple):
+    path: Path
+    itself: Sequence[str]
+    """The ids that this very file has among the references."""
+
+
+@dataclass(frozen=True)
+class _Checker:
+    """All that a process needs to judge an upload. Each helper process gets a copy."""
+
+    catalogue: Catalogue
+    prefix: str
+    thresholds: Thresholds
+    trial: bool
+    method: str | None
+    descriptors: DescriptorMode
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def alone(self) -> single_method.SingleMethod | None:
+        return single_method.SingleMethod(self.catalogue, self.method) if self.method else None
+
+    def _verified(self, picture: Picture, itself: Sequence[str]) -> list[Finding]:
+        features = pipeline.upload_features(picture)
+        described = methods.describe_all(picture.pixels, "upload") if self.descriptors == "all" else {}
+        candidates = [each for each in self.catalogue.follower.search(features) if each[0] not in itself]
+        if not pipeline.worth_verifying(candidates):
+            return []
+        upload = pipeline.Subject(features, picture.frames.__getitem__, lambda: described)
+        return pipeline.verify(upload, candidates, self.catalogue.subject, self.catalogue.classifier())
+
+    def check(self, source: bytes | Path, uploader: str | None, itself: Sequence[str] = ()) -> Verdict:
+        try:
+            picture = decode(source if isinstance(source, bytes) else read_file(source))
+        except UnreadableError as error:
+            return Verdict.unreadable(error.reason, error.detail)
+        findings = self.alone.findings(picture) if self.alone else self._verified(picture, itself)
+        if findings is None:
+            return Verdict.unreadable("not_applicable", f"{self.method} does not apply to this picture")
+        references = self.catalogue.references(
+            f.reference_id for f in findings if f.reference_id not in itself
+        )
+        sampled = picture.sampled or bool(self.alone and len(picture.frames) > 1)
+        verdict = judge(
+            findings, references, uploader, None, self.thresholds, trial=self.trial, sampled=sampled
+        )
+        if not self.prefix or not findings:
+            return verdict
+        return verdict.model_copy(
+            update={
+                "matches": self._as_paths(verdict.matches),
+                "dismissed": self._as_paths(verdict.dismissed),
+            }
+        )
+
+    def check_file(self, uploader: str | None, upload: _Upload) -> Result:
+        return Result(upload=upload.path, **dict(self.check(upload.path, uploader, upload.itself)))
+
+    def _as_paths(self, matches: Iterable[Match]) -> tuple[Match, ...]:
+        return tuple(m.model_copy(update={"reference_id": self.prefix + m.reference_id}) for m in matches)
+
+
+class Scanner:
+    """Keeps the references ready between checks. Changes to a catalogue are seen at once.
+
+    `references` is a catalogue or its folder, a folder of pictures, or one picture. `method` names a
+    published method to use alone. `progress` hears how many of how many new references are described.
+    """
+
+    def __init__(
+        self,
+        references: Catalogue | PathName,
+        *,
+        thresholds: Thresholds = DEFAULT_THRESHOLDS,
+        trial: bool = False,
+        method: str | None = None,
+        descriptors: DescriptorMode = "lazy",
+        jobs: int = 1,
+        progress: Callable[[int, int], None] = lambda *_: None,
+    ) -> None:
+        if method and method != "cnn":
+            methods.method_named(method)
+        self.jobs = jobs
+        self.folder: Mirror | None = None
+        """Where the references are a folder's pictures: which were refused or skipped."""
+        if isinstance(references, Catalogue):
+            self.catalogue = references
+        elif Catalogue.exists(Path(references)):
+            self.catalogue = Catalogue.open(references)
+        else:
+            self.folder = mirror(Path(references), jobs, progress)
+            self.catalogue = self.folder.catalogue
+        self.catalogue.follower.refresh()
+        self._require_references()
+        self._checker = _Checker(
+            self.catalogue,
+            self.folder.prefix if self.folder else "",
+            single_method.THRESHOLDS if method else thresholds,
+            trial,
+            method,
+            descriptors,
+        )
+
+    def _require_references(self) -> None:
+        if len(self.catalogue.follower.index):
+            return
+        if self.folder:
+            name, reason = min(self.folder.refusals.items())
+            raise CopyhoundError(
+                f"no picture can serve as a reference ({self.folder.prefix}{name}: {reason})"
+            )
+        raise CopyhoundError("the catalogue is empty: `copyhound register` adds pictures to it")
+
+    def check(self, upload: bytes | PathName, uploader: str | None = None) -> Verdict:
+        """Judge one picture file, given by its bytes or its path."""
+        if isinstance(upload, bytes):
+            return self._checker.check(upload, uploader)
+        return self._checker.check(Path(upload), uploader, self._ids_of(Path(upload)))
+
+    def check_files(
+        self, uploads: Sequence[Path], uploader: str | None = None
+    ) -> Generator[Result, None, None]:
+        """A result for each file, in order, as soon as it is known."""
+        tasks = [_Upload(path, self._ids_of(path)) for path in uploads]
+        return in_parallel(partial(self._checker.check_file, uploader), tasks, self.jobs)
+
+    def reference_pixels(self, match: Match) -> Pixels | None:
+        """The preview that a match was verified against, unless its reference was withdrawn since."""
+        subject = self.catalogue.subject(match.reference_id.removeprefix(self._checker.prefix))
+        return subject.pixels(0) if subject else None
+
+    def _ids_of(self, upload: Path) -> Sequence[str]:
+        return self.folder.ids_of(upload) if self.folder else ()
+
+
+def scan(
+    references: Catalogue | PathName,
+    uploads: PathName | Iterable[PathName],
+    *,
+    uploader: str | None = None,
+    thresholds: Thresholds = DEFAULT_THRESHOLDS,
+    method: str | None = None,
+    jobs: int = 1,
+) -> Generator[Result, None, None]:
+    """A result for each picture among the files and folders of `uploads`. `Scanner` has more options."""
+    found = find_pictures([uploads] if isinstance(uploads, str | os.PathLike) else uploads)
+    scanner = Scanner(references, thresholds=thresholds, method=method, jobs=jobs)
+    return scanner.check_files(found.pictures, uploader)
