@@ -67,6 +67,11 @@ class Box(NamedTuple):
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 
 
+def inverse(matrix: Matrix) -> Matrix:
+    """For 3x3 matrices, OpenCV is ten times faster than NumPy."""
+    return cv2.invert(matrix)[1]
+
+
 def project(matrix: Matrix, points: Floats) -> Floats:
     return cv2.perspectiveTransform(points.reshape(-1, 1, 2), matrix).reshape(-1, 2)
 

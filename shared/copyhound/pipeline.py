@@ -13,9 +13,18 @@ from copyhound.fingerprint.features import Features
 from copyhound.geometry import shrink
 from copyhound.pictures import Picture
 from copyhound.verification.subjects import Subject
-from copyhound.verification.verify import verify
+from copyhound.verification.verify import examine, verify, worth_verifying
 
-__all__ = ["Subject", "Work", "decode_preview", "extract_reference", "upload_features", "verify"]
+__all__ = [
+    "Subject",
+    "Work",
+    "decode_preview",
+    "examine",
+    "extract_reference",
+    "upload_features",
+    "verify",
+    "worth_verifying",
+]
 
 PREVIEW_SIDE = 512
 PREVIEW_BYTES = 45_000

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from copyhound.arrays import Floats, Matrix, Pixels
-from copyhound.geometry import UNIT_SQUARE, Box, area_of, clip_to_picture, project, resize
+from copyhound.geometry import UNIT_SQUARE, Box, area_of, clip_to_picture, inverse, project, resize
 
 Colour: TypeAlias = tuple[int, int, int]
 STRANGER = -1
@@ -59,7 +59,7 @@ class Scene:
         return Scene(pixels, tuple(new for new in placements if area_of(new.outline) > 0))
 
     def cropped(self, box: Box) -> "Scene":
-        return self.moved(np.ascontiguousarray(box.cut(self.pixels)), np.linalg.inv(box.matrix))
+        return self.moved(np.ascontiguousarray(box.cut(self.pixels)), inverse(box.matrix))
 
     def with_pasted(self, other: "Scene", box: Box) -> "Scene":
         pixels = self.pixels.copy()

@@ -7,7 +7,7 @@ import numpy as np
 
 from copyhound.arrays import Floats
 from copyhound.edits.scene import Scene, Studio
-from copyhound.geometry import QUARTER_TURN, UNIT_SQUARE, resize, unit_to_pixel
+from copyhound.geometry import QUARTER_TURN, UNIT_SQUARE, inverse, resize, unit_to_pixel
 
 
 def _crop(scene: Scene, studio: Studio, least_area: float, most_area: float) -> Scene:
@@ -50,7 +50,7 @@ def warp_corners(scene: Scene, corners: Floats, backdrop: Scene) -> Scene:
     in_pixels = (
         unit_to_pixel(backdrop.width, backdrop.height)
         @ matrix
-        @ np.linalg.inv(unit_to_pixel(scene.width, scene.height))
+        @ inverse(unit_to_pixel(scene.width, scene.height))
     )
     pixels = backdrop.pixels.copy()
     size = (backdrop.width, backdrop.height)

@@ -19,9 +19,9 @@ MOST_WINDOWS = 48
 CENTRES = cell_centres(FINDER_SIDE // STRIDE)
 
 
-def _pasted_pictures(thumbnail: Pixels) -> list[Box]:
+def pasted_pictures(pixels: Pixels) -> list[Box]:
     """The finder's boxes, surest first. Each is the average of the cells that agree on it."""
-    logits, distances = inference.run("finder.onnx", thumbnail, FINDER_SIDE)
+    logits, distances = inference.run("finder.onnx", pixels, FINDER_SIDE)
     confidence = 1 / (1 + np.exp(-logits))
     order = np.argsort(-confidence)[: np.count_nonzero(confidence > LEAST_CONFIDENCE)]
     edges = np.hstack([CENTRES - distances[:, :2], CENTRES + distances[:, 2:]]).clip(0, 1)[order]
@@ -54,9 +54,9 @@ def find_regions(pixels: Pixels) -> list[Box]:
     for window in [WHOLE, *_windows(pixels.shape[1], pixels.shape[0])]:
         thumbnail = resize(window.cut(pixels), FINDER_SIDE, FINDER_SIDE)
         inside = content_box(thumbnail)
-        boxes = [inside, *_pasted_pictures(thumbnail)]
+        boxes = [inside, *pasted_pictures(thumbnail)]
         if inside.area < 0.25:
-            boxes += map(inside.place, _pasted_pictures(window.place(inside).cut(pixels)))
+            boxes += map(inside.place, pasted_pictures(window.place(inside).cut(pixels)))
         for box in map(window.place, boxes):
             if box.area > 0 and all(box.overlap(known) < SAME_REGION for known in regions):
                 regions.append(box)

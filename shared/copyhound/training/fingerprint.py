@@ -13,7 +13,7 @@ from copyhound.arrays import Floats, Pixels
 from copyhound.edits import chains, pages, shape, tone
 from copyhound.edits.scene import Scene, Studio
 from copyhound.fingerprint.shapes import FINGERPRINT_LENGTH, FINGERPRINT_SIDE, GRID, cell_centres
-from copyhound.geometry import project, resize, shrink
+from copyhound.geometry import inverse, project, resize, shrink
 from copyhound.training.loop import DEVICE, run_network, train
 from copyhound.training.networks import FingerprintNetwork, export
 from copyhound.training.photos import balance, load_photos
@@ -52,7 +52,7 @@ def _make_pair(photo: Pixels, studio: Studio) -> tuple[Pixels, Pixels, Floats]:
         inside = (here.outline.min(axis=0) < CENTRES).all(axis=1) & (here.outline.max(axis=0) > CENTRES).all(
             axis=1
         )
-        origins[inside] = project(there.matrix @ np.linalg.inv(here.matrix), CENTRES)[inside]
+        origins[inside] = project(there.matrix @ inverse(here.matrix), CENTRES)[inside]
     size = (FINGERPRINT_SIDE, FINGERPRINT_SIDE)
     return resize(held.pixels, *size), resize(shown.pixels, *size), origins
 

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from copyhound.arrays import Pixels
+from copyhound.errors import CopyhoundError, UnreadableError
+from copyhound.files import find_pictures, read_file
 from copyhound.geometry import resize, shrink
+from copyhound.pictures import decode
 
 SMALLEST_SIDE = 96
 
@@ -22,15 +24,25 @@ def _silhouette(pixels: Pixels) -> bytes:
 
 def load_photos(folder: Path, longest_side: int, most: int | None = None) -> list[Pixels]:
     """The photos under a folder in a seeded order, less tiny ones and plain duplicates."""
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    paths = sorted(find_pictures([folder]).pictures)
     random.Random(0).shuffle(paths)
     photos: dict[bytes, Pixels] = {}
     for path in paths[:most]:
-        with contextlib.suppress(OSError):
-            pixels = np.asarray(Image.open(path).convert("RGB"))
+        with contextlib.suppress(UnreadableError):
+            pixels = decode(read_file(path)).pixels
             if min(pixels.shape[:2]) >= SMALLEST_SIDE:
                 photos.setdefault(_silhouette(pixels), shrink(pixels, longest_side))
+    if not photos:
+        raise CopyhoundError(f"{folder} has no photos of at least {SMALLEST_SIDE} pixels a side")
     return list(photos.values())
+
+
+def load_second_shots(folder: Path) -> list[tuple[Pixels, Pixels]]:
+    """Pairs of photographs of one scene, from files that follow each other by name, in both orders."""
+    shots = [decode(read_file(path)).pixels for path in sorted(find_pictures([folder]).pictures)]
+    if len(shots) % 2:
+        raise CopyhoundError(f"{folder} has an odd number of photographs, so they cannot be paired")
+    return [(shot, shots[number ^ 1]) for number, shot in enumerate(shots)]
 
 
 def balance(collections: Sequence[Sequence[Pixels]]) -> tuple[list[Pixels], list[float]]:

@@ -1,0 +1,166 @@
+"""Clues from aligned pixels: how much agrees, at which scales, and where."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from copyhound.arrays import Floats
+from copyhound.fingerprint.inference import embed
+from copyhound.fingerprint.regions import pasted_pictures
+from copyhound.fingerprint.shapes import FINGERPRINT_SIDE, GRID, cell_centres
+from copyhound.geometry import Box, project, resize
+from copyhound.verification.alignment import find_shifts
+from copyhound.verification.overlap import Overlap
+
+SIDE = 256
+BANDS = ("finest", "fine", "coarse", "coarsest")
+BLOCKS = 16
+CENTRES = cell_centres(BLOCKS)
+MIDDLE = (np.abs(CENTRES - 0.5).max(axis=1) < 0.26).astype(np.float32)
+AGREES = 0.7
+
+
+@dataclass(frozen=True)
+class Band:
+    """One octave of both cuts, block by block."""
+
+    correlation: Floats
+    held: Floats
+    """The reference's contrast in grey levels."""
+    shown: Floats
+    inside: Floats
+
+    @property
+    def weight(self) -> Floats:
+        """How much each block can tell. Where the reference is plain, agreement means nothing."""
+        return np.asarray(self.inside * self.held**2 / (self.held**2 + 2.5))
+
+    def mean(self, values: Floats, where: Floats | float = 1) -> float:
+        weight = self.weight * where
+        return float(values @ weight / (weight.sum() + 0.5))
+
+
+def compare_bands(overlap: Overlap, side: int = SIDE, count: int = len(BANDS)) -> list[Band]:
+    """Local correlation in each octave, finest first, with the sign turned for a negative."""
+    layers = cv2.merge(overlap.in_grey().cut(side, side)).astype(np.float32)
+    mask = overlap.mask(side, side).astype(np.float32)
+    inside = cv2.resize(mask, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA).ravel() > 0.9
+    sums = []
+    for _ in range(count):
+        smaller = cv2.pyrDown(layers)
+        held, shown = cv2.split(layers - cv2.pyrUp(smaller))
+        products = cv2.merge([held * shown, held * held, shown * shown])
+        blocks = cv2.resize(products, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA)
+        # A block of a coarse octave has too few samples, so it borrows from its neighbours.
+        sums.append(
+            (cv2.GaussianBlur(blocks, (3, 3), 0) if len(held) <= 4 * BLOCKS else blocks).reshape(-1, 3).T
+        )
+        layers = smaller
+    correlations = [both / np.sqrt((held + 0.05) * (shown + 0.05)) for both, held, shown in sums]
+    sign = 1 if sum(float(correlation @ inside) for correlation in correlations) >= 0 else -1
+    return [
+        Band(sign * correlation, np.sqrt(held), np.sqrt(shown), inside)
+        for correlation, (_, held, shown) in zip(correlations, sums, strict=True)
+    ]
+
+
+def _band_clues(band: Band) -> dict[str, float]:
+    order = np.argsort(band.correlation)
+    shares = np.cumsum(band.weight[order] + 1e-6)
+    low, median, high = band.correlation[order][
+        np.searchsorted(shares, shares[-1] * np.array([0.15, 0.5, 0.85]))
+    ]
+    return {
+        "mean": band.mean(band.correlation),
+        "size": band.mean(np.abs(band.correlation)),
+        "low": float(low),
+        "median": float(median),
+        "high": float(high),
+        "agreeing": band.mean(band.correlation > AGREES),
+        "exact": band.mean(band.correlation > 0.93),
+        "middle": band.mean(band.correlation, MIDDLE),
+        "textured": float(band.weight.mean()),
+        "contrast": band.mean(np.log((band.shown + 0.3) / (band.held + 0.3))),
+    }
+
+
+def _mark_clues(overlap: Overlap, band: Band) -> dict[str, float]:
+    """A shared frame or watermark agrees only on crisp graphics, and not in the picture that it carries."""
+    agreeing = band.correlation > AGREES
+    clues = {
+        "agreeing_area": float(band.weight @ agreeing) / BLOCKS**2,
+        "agreeing_contrast": band.mean(np.log(band.held + 1), agreeing)
+        - band.mean(np.log(band.held + 1), ~agreeing),
+        "plain_area": float(band.inside @ (band.held < 0.6)) / BLOCKS**2,
+        "added_texture": float(band.inside @ ((band.held < 1) & (band.shown > 4))) / BLOCKS**2,
+        "carried_area": 0.0,
+        "carried_agreement": band.mean(band.correlation),
+    }
+    if clues["agreeing_area"] > 0.03 and (boxes := pasted_pictures(overlap.reference)):
+        box: Box = max(boxes, key=lambda box: box.area)
+        centres = project(overlap.box.matrix, CENTRES)
+        within = ((centres > np.add(box[:2], 0.03)) & (centres < np.subtract(box[2:], 0.03))).all(axis=1)
+        clues |= {"carried_area": box.area, "carried_agreement": band.mean(band.correlation, within)}
+    return clues
+
+
+def _parallax_clues(overlap: Overlap) -> dict[str, float]:
+    """No one map fits a second photograph everywhere: its blocks match best a little off their place."""
+    shifts = find_shifts(overlap.in_grey(), 224, 24, 4)
+    sure = shifts.correlations > 0.55
+    drift = np.linalg.norm(shifts.found - shifts.centres, axis=1)[sure] * 224
+    searched = shifts.searched + 2
+    return {
+        "blocks_found": len(drift) / searched,
+        "blocks_still": np.count_nonzero(drift < 0.35) / searched,
+        "blocks_drifting": np.count_nonzero(drift > 1) / (len(drift) + 2),
+        "median_drift": float(np.median(drift)) if len(drift) else 4.0,
+        "high_drift": float(np.quantile(drift, 0.8)) if len(drift) else 4.0,
+    }
+
+
+def _learned_clues(overlap: Overlap) -> dict[str, float]:
+    """The network's view of the two cuts. It has learned to ignore captions, marks and filters."""
+    cuts = overlap.cut(FINGERPRINT_SIDE, FINGERPRINT_SIDE)
+    mask = overlap.mask(FINGERPRINT_SIDE, FINGERPRINT_SIDE)
+    fingerprints, cells = embed([cut * mask[..., None] for cut in cuts])
+    inside = resize(mask * 255, GRID, GRID).ravel()
+    cosines = (cells[0] * cells[1]).sum(axis=1)[inside >= inside.max() / 2]
+    low, median, high = np.quantile(cosines, [0.15, 0.5, 0.85]).tolist()
+    return {
+        "aligned_cosine": float(fingerprints[0] @ fingerprints[1]),
+        "aligned_cells_low": low,
+        "aligned_cells_median": median,
+        "aligned_cells_high": high,
+    }
+
+
+def colour_clues(overlap: Overlap) -> dict[str, float]:
+    inside = overlap.mask(32, 32) > 0
+    held, shown = (cut[inside].astype(np.float32) for cut in overlap.cut(32, 32))
+    # Whatever the filter, a copy's colours are nearly a linear function of the reference's.
+    inputs = np.column_stack([held, np.ones(len(held))])
+    residual = shown - inputs @ np.linalg.lstsq(inputs, shown, rcond=None)[0]
+    return {
+        "colour_change": float(np.median(np.abs(shown - held).max(axis=1))),
+        "colour_unexplained": float(
+            np.median(np.abs(residual).mean(axis=1)) / (shown.std(axis=0).mean() + 2)
+        ),
+    }
+
+
+def agreement_clues(overlap: Overlap) -> dict[str, float]:
+    bands = compare_bands(overlap)
+    clues = {
+        f"{name}_{clue}": value
+        for name, band in zip(BANDS, bands, strict=True)
+        for clue, value in _band_clues(band).items()
+    }
+    return (
+        clues
+        | _mark_clues(overlap, bands[1])
+        | _parallax_clues(overlap)
+        | _learned_clues(overlap)
+        | colour_clues(overlap)
+    )

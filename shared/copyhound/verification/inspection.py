@@ -1,0 +1,59 @@
+"""The close look at a candidate: align it, settle how far the copy extends, and gather every clue."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from copyhound.arrays import Pixels
+from copyhound.geometry import WHOLE, area_of
+from copyhound.verification.agreement import agreement_clues, compare_bands
+from copyhound.verification.alignment import SURE_INLIERS, align
+from copyhound.verification.cells import Guess
+from copyhound.verification.overlap import Overlap
+from copyhound.verification.surroundings import surroundings_clues
+
+
+@dataclass(frozen=True)
+class Inspection:
+    frame: int
+    overlap: Overlap
+    clues: dict[str, float]
+
+
+def _agreement(overlap: Overlap) -> float:
+    band = compare_bands(overlap, side=128, count=1)[0]
+    return band.mean(band.correlation)
+
+
+def _widened(overlap: Overlap) -> Overlap:
+    """Look past the region that matched, if the copy goes on there."""
+    wider = replace(overlap, window=WHOLE)
+    growth = area_of(wider.outline) / area_of(overlap.outline)
+    if growth < 1.1:
+        return wider or overlap
+    # The added part must agree at least half as well as the region did.
+    if _agreement(wider) > _agreement(overlap) * (1 + 1 / growth) / 2:
+        return align(wider)[0]
+    return overlap
+
+
+def inspect(
+    reference: Pixels, upload: Callable[[int], Pixels], guesses: Sequence[Guess]
+) -> Inspection | None:
+    """Follow the guess that aligns best. None if no guess leads to any block that agrees."""
+    aligned = []
+    for guess in guesses:
+        if guess.support < 0.6 * guesses[0].support:
+            break
+        if rough := Overlap(reference, upload(guess.frame), guess.matrix, guess.window):
+            overlap, inliers = align(rough)
+            aligned.append((inliers, guess, overlap))
+            if inliers >= SURE_INLIERS:
+                break
+    if not aligned:
+        return None
+    inliers, guess, overlap = max(aligned, key=lambda attempt: attempt[0])
+    if not inliers:
+        return None
+    overlap = _widened(overlap)
+    clues = guess.clues | {"inliers": inliers} | agreement_clues(overlap) | surroundings_clues(overlap)
+    return Inspection(guess.frame, overlap, clues)

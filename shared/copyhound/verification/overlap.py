@@ -1,0 +1,102 @@
+"""The part that an upload and a reference share under a map, and both pictures' pixels there."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from copyhound.arrays import Floats, Matrix, Pixels
+from copyhound.geometry import (
+    UNIT_SQUARE,
+    Box,
+    area_of,
+    clip_to_picture,
+    inverse,
+    project,
+    resize,
+    unit_to_pixel,
+)
+
+LEAST_AREA = 0.02
+"""The smallest share of a reference that can be verified."""
+
+
+def rectify(pixels: Pixels, matrix: Matrix, width: int, height: int) -> Pixels:
+    """Resample the quadrilateral onto which a map sends the unit square, without aliasing."""
+    rows, columns = pixels.shape[:2]
+    corners = project(matrix, UNIT_SQUARE) * (columns, rows)
+    left, top = np.floor(corners.min(axis=0) - 2).clip(0, (columns - 1, rows - 1)).astype(int).tolist()
+    right, bottom = (
+        np.ceil(corners.max(axis=0) + 2).clip((left + 1, top + 1), (columns, rows)).astype(int).tolist()
+    )
+    part = pixels[top:bottom, left:right]
+    step = np.hypot((corners[1] - corners[0]) / width, (corners[3] - corners[0]) / height)
+    if step.max() > 1.4:
+        part = resize(part, *np.ceil(part.shape[1::-1] / step.clip(1)).astype(int).tolist())
+    box = Box(left / columns, top / rows, right / columns, bottom / rows)
+    to_part = unit_to_pixel(part.shape[1], part.shape[0]) @ inverse(box.matrix) @ matrix
+    return cv2.warpPerspective(
+        part,
+        to_part @ inverse(unit_to_pixel(width, height)),
+        (width, height),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+
+
+@dataclass(frozen=True)
+class Overlap:
+    reference: Pixels
+    upload: Pixels
+    matrix: Matrix
+    """From the reference to the upload."""
+    window: Box
+    """The part of the upload that may hold the copy."""
+
+    @cached_property
+    def outline(self) -> Floats:
+        """The shared part in the reference's coordinates. It has no points if the map folds over."""
+        depth = UNIT_SQUARE @ self.matrix[2, :2] + self.matrix[2, 2]
+        if not (depth / depth[0] > 0.2).all() or not (depth / depth[0] < 5).all():
+            return np.empty((0, 2), np.float32)
+        to_window = inverse(self.window.matrix) @ self.matrix
+        inside = clip_to_picture(project(to_window, UNIT_SQUARE))
+        return project(inverse(to_window), inside).clip(0, 1) if area_of(inside) > 1e-4 else inside[:0]
+
+    def __bool__(self) -> bool:
+        return area_of(self.outline) >= LEAST_AREA
+
+    @cached_property
+    def box(self) -> Box:
+        """The part of the reference that `cut` shows."""
+        return Box.around(self.outline)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The side of a square with as many pixels as the coarser picture has in the shared part."""
+        shown = area_of(project(self.matrix, self.outline)) * self.upload.shape[0] * self.upload.shape[1]
+        held = area_of(self.outline) * self.reference.shape[0] * self.reference.shape[1]
+        return float(np.sqrt(min(shown, held)))
+
+    def cut(self, width: int, height: int) -> tuple[Pixels, Pixels]:
+        """The shared part of the reference and of the upload, pixel for pixel."""
+        return (
+            rectify(self.reference, self.box.matrix, width, height),
+            rectify(self.upload, self.matrix @ self.box.matrix, width, height),
+        )
+
+    def mask(self, width: int, height: int) -> Pixels:
+        """1 where a cut shows both pictures."""
+        corners = project(unit_to_pixel(width, height) @ inverse(self.box.matrix), self.outline)
+        return cv2.fillConvexPoly(np.zeros((height, width), np.uint8), corners.round().astype(np.int32), [1])
+
+    def corrected(self, correction: Matrix) -> "Overlap":
+        """Follow a map from the reference's cut to the upload's."""
+        return replace(self, matrix=self.matrix @ self.box.matrix @ correction @ inverse(self.box.matrix))
+
+    def in_grey(self) -> "Overlap":
+        reference, upload = (
+            cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (self.reference, self.upload)
+        )
+        return replace(self, reference=reference, upload=upload)
