@@ -24,14 +24,18 @@ def _key(standing: Standing, pair: Pair) -> str:
     return digest(standing.upload.upload_id) + standing.case_id(pair)
 
 
-def pictures_of(standing: Standing, pair: Pair) -> str:
-    return digest(str(standing.sha256), pair.reference_sha256)
+def pictures_of(upload_sha256: str, reference_sha256: str) -> str:
+    return digest(upload_sha256, reference_sha256)
+
+
+def dismissed(draft: Draft, upload_sha256: str, reference_sha256: str) -> bool:
+    return draft.read(DISMISSALS, pictures_of(upload_sha256, reference_sha256)) is not None
 
 
 def outcome(draft: Draft, standing: Standing, pair: Pair) -> Outcome | None:
     if own := draft.get(DECISIONS, _key(standing, pair), Decision):
         return own.outcome
-    return "not_a_copy" if draft.read(DISMISSALS, pictures_of(standing, pair)) else None
+    return "not_a_copy" if dismissed(draft, str(standing.sha256), pair.reference_sha256) else None
 
 
 def record(draft: Draft, standing: Standing, pair: Pair, decision: Decision) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from copyhound.catalogue.rights import Record
+from pydantic import BaseModel
+
 from copyhound.catalogue.store import Store, Transaction, commit_with_retries
 
-_Record = TypeVar("_Record", bound=Record)
+_Record = TypeVar("_Record", bound=BaseModel)
 _Result = TypeVar("_Result")
 
 
@@ -40,7 +41,7 @@ class Draft:
         value = self.read(table, key)
         return kind.model_validate_json(value) if value else None
 
-    def put(self, table: str, key: str, value: Record | str) -> None:
+    def put(self, table: str, key: str, value: BaseModel | str) -> None:
         text = value if isinstance(value, str) else value.model_dump_json(exclude_defaults=True)
         self.transaction.writes[table, key] = text
 

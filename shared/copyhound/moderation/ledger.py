@@ -1,11 +1,11 @@
 """Every verdict, from its first revision until it is erased or expires. Each call is one transaction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from copyhound.catalogue import Catalogue, rights
-from copyhound.catalogue.store import records
+from copyhound.catalogue import Catalogue, Reference, rights
+from copyhound.catalogue.store import Transaction, records
 from copyhound.moderation import cases, decisions, evidence, expiry, past, tallies, uploads
 from copyhound.moderation.cases import CASES, Case, Cases
 from copyhound.moderation.decisions import Decision
@@ -16,7 +16,7 @@ from copyhound.moderation.evidence import Frames, Freezer
 from copyhound.moderation.policy import DEFAULT_POLICY, Policy
 from copyhound.moderation.records import Cause, Checked, Erasure, Issued, Standing, Unreadable, Upload
 from copyhound.moderation.tallies import FLOODS, TALLIES, Flood, Tally
-from copyhound.verdicts import Outcome, Verdict
+from copyhound.verdicts import Outcome, Verdict, judge
 from copyhound.weights import model_version
 
 _Result = TypeVar("_Result")
@@ -53,6 +53,31 @@ class Ledger:
 
     def floods(self) -> list[Flood]:
         return [Flood.model_validate_json(value) for _, value in records(self.store, FLOODS)]
+
+    def opinion(
+        self,
+        checked: Checked,
+        references: Mapping[str, Reference],
+        uploader: str | None = None,
+        uploaded_at: datetime | None = None,
+    ) -> Verdict:
+        """The verdict that a new upload of this picture would get. Nothing is recorded or published."""
+        draft = Draft(self.store, Transaction())
+        return judge(
+            checked.findings,
+            references,
+            uploader,
+            uploaded_at,
+            self.policy.thresholds,
+            trial=self.policy.trial,
+            flooding=[key for key in references if tallies.in_flood(draft, key)],
+            decisions={
+                key: "not_a_copy"
+                for key, reference in references.items()
+                if decisions.dismissed(draft, checked.sha256, reference.sha256)
+            },
+            sampled=checked.sampled,
+        )
 
     def issue(
         self,
@@ -110,7 +135,7 @@ class Ledger:
             pair = standing.pairs.get(reference_id)
             if pair is None:
                 raise UnknownError(f"the upload {upload_id!r} has no match with {reference_id!r}")
-            pictures = decisions.pictures_of(standing, pair)
+            pictures = decisions.pictures_of(str(standing.sha256), pair.reference_sha256)
             decision = Decision(
                 outcome=outcome, decided_by=decided_by, decided_at=docket.now, pictures=pictures
             )

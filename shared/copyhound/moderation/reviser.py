@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from copyhound import pipeline
@@ -22,14 +23,15 @@ from copyhound.moderation.records import Cause, Checked, Standing, Upload
 from copyhound.moderation.uploads import LEDGER, MATCHES
 from copyhound.pictures import Picture, decode
 from copyhound.shortlist import Index
-from copyhound.verdicts import VerdictName, judge
+from copyhound.verdicts import VerdictName
 from copyhound.verification.subjects import Subject
+from copyhound.verification.verify import LEAST_COSINE, STRONG_COSINE
 from copyhound.weights import model_version
 
 ARRIVALS = "arrivals"
 BATCH = 100
-LEAST_COSINE = 0.4
-PATIENCE = 16
+STRONG_PATIENCE = 64
+WEAK_PATIENCE = 6
 """Past uploads are verified nearest first, until this many in a row were no copies."""
 
 
@@ -105,22 +107,25 @@ class Reviser:
                 self._store.commit(draft.transaction)
         return sequence < head
 
-    def rehearse(self, picture: Picture, rights: Rights | None = None) -> dict[str, VerdictName]:
-        """The verdict that each past copy would get if the picture were registered. Changes no verdict."""
-        work = pipeline.extract_reference(picture)
+    def rehearse(self, reference_id: str, data: bytes, rights: Rights) -> dict[str, VerdictName]:
+        """The verdict of each new match with a past upload, were this registered. It changes no verdict.
+
+        Raises UnreadableError or FeaturelessError for a picture that would be refused.
+        """
+        work = pipeline.extract_reference(decode(data))
         subject = Subject(work.features, lambda _: pipeline.decode_preview(work.preview))
-        reference = Reference(id="rehearsal", sha256="", rights=rights or Rights())
+        known = self._catalogue.get(reference_id)
+        reference = Reference(
+            id=reference_id,
+            sha256=hashlib.sha256(data).hexdigest(),
+            rights=known.rights.changed_by(rights) if known else rights,
+        )
         self._catch_up(_progress(self._store))
-        policy, verdicts = self._ledger.policy, {}
+        verdicts = {}
         for standing, found in self._copies(self.past.index, reference, subject, lambda _: True):
             upload = standing.upload
-            verdict = judge(
-                found.findings,
-                {reference.id: reference},
-                upload.uploader,
-                upload.uploaded_at,
-                policy.thresholds,
-                trial=policy.trial,
+            verdict = self._ledger.opinion(
+                found, {reference_id: reference}, upload.uploader, upload.uploaded_at
             )
             if verdict.matches:
                 verdicts[upload.upload_id] = verdict.verdict
@@ -177,34 +182,29 @@ class Reviser:
     ) -> Iterator[tuple[Standing, Checked]]:
         misses = 0
         for upload_id, cosine in index.search_all(subject.features, LEAST_COSINE):
-            candidates = pipeline.worth_verifying([Candidate(reference.id, cosine)])
-            if not candidates or misses == PATIENCE:
+            if misses >= (STRONG_PATIENCE if cosine >= STRONG_COSINE else WEAK_PATIENCE):
                 return
             standing = self._ledger.standing(upload_id)
             if standing is None or not unchecked(standing):
                 continue
             pair = standing.pairs.get(reference.id)
-            if (pair and pair.reference_sha256 == reference.sha256) or not (
-                picture := self._picture(standing)
-            ):
+            if pair and pair.reference_sha256 == reference.sha256:
                 continue
-            upload = Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
-            findings = pipeline.verify(upload, candidates, lambda _: subject)
-            if any(finding.score >= self._ledger.policy.review_score for finding in findings):
+            if found := self._verify(standing, Candidate(reference.id, cosine), subject):
                 misses = 0
-                yield (
-                    standing,
-                    Checked(
-                        str(standing.sha256),
-                        standing.sequence,
-                        upload.features,
-                        findings,
-                        upload.pixels,
-                        verified={reference.id: reference.sha256},
-                    ),
-                )
+                yield standing, replace(found, verified={reference.id: reference.sha256})
             else:
                 misses += 1
+
+    def _verify(self, standing: Standing, candidate: Candidate, reference: Subject) -> Checked | None:
+        picture = self._picture(standing)
+        if picture is None:
+            return None
+        upload = Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
+        findings = pipeline.verify(upload, [candidate], lambda _: reference)
+        if not any(finding.score >= self._ledger.policy.review_score for finding in findings):
+            return None
+        return Checked(str(standing.sha256), standing.sequence, upload.features, findings, upload.pixels)
 
     def _picture(self, standing: Standing | None) -> Picture | None:
         """None if the platform has since deleted or overwritten the upload."""
