@@ -45,7 +45,12 @@ class _Checker:
     method: str | None
     descriptors: DescriptorMode
 
+    def __post_init__(self) -> None:
+        # A method that cannot run must say so before any result is out.
+        _ = self.alone
+
     def __getstate__(self) -> dict[str, object]:
+        """Without `alone`, which each process makes for itself."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property

@@ -1,12 +1,14 @@
 """Searches a catalogue with one published method alone, as its paper does."""
 
 import math
+from collections.abc import Callable
 
+from copyhound.arrays import Pixels
 from copyhound.catalogue import Catalogue
 from copyhound.errors import CopyhoundError
 from copyhound.findings import Finding
 from copyhound.methods import METHODS, Descriptor, Method, method_named
-from copyhound.methods.detection import Detector
+from copyhound.methods.detection import Detection, Detector
 from copyhound.pictures import Picture
 from copyhound.verdicts import Thresholds
 
@@ -26,6 +28,7 @@ class SingleMethod:
 
     def __init__(self, catalogue: Catalogue, name: str) -> None:
         self.name = name
+        self._detect: Callable[[Pixels], list[Detection] | None]
         if name == "cnn":
             classifier = catalogue.classifier()
             if classifier is None:

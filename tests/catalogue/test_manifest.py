@@ -60,6 +60,8 @@ def test_an_ambiguous_date_needs_its_order(read):
     with pytest.raises(CopyhoundError, match=r"line 2: published_at: '01/02/2024' .* --date-order"):
         read(text)
     assert [read(text, date_order=order)[0].rights.published_at.month for order in ("dmy", "mdy")] == [2, 1]
+    assert read(text.replace("01/02/", "01.02."))[0].rights.published_at.month == 2
+    assert read(PLAIN.replace("03-31", "01-02"), date_order="dmy")[0].rights.published_at.month == 1
 
 
 def test_lists_and_flags_are_read(read):

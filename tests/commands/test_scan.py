@@ -133,6 +133,9 @@ def test_a_folder_is_described_once_and_its_changes_are_noticed(run, write, phot
     assert [row[1] for row in verdicts(run, "works", "uploads")] == ["", "works/coffee.jpg"]
     assert len(list(Path(os.environ["COPYHOUND_CACHE"]).glob("**/previews/*/*"))) == 1
 
+    write("works/cat.jpg", photos["cat"])
+    assert verdicts(run, "works", "uploads")[0] == FOUND[0]
+
 
 def test_names_stay_text_in_every_format(run, write, photos, copies):
     names = ["=1+1.jpg", '猫, "x".jpg', "a\n\x1b[2J.jpg", os.fsdecode(b"caf\xe9.jpg")]

@@ -137,7 +137,7 @@ class Catalogue:
 
     def classifier(self) -> Classifier | None:
         """The `cnn` method, if it was trained for this catalogue."""
-        return load_classifier(self.store, lambda key: (found := self.get(key)) and found.sha256)
+        return load_classifier(self.store, lambda key: found.sha256 if (found := self.get(key)) else None)
 
     def register(
         self, reference_id: str, data: bytes, rights: Rights | None = None, request: Request | None = None

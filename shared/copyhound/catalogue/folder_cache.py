@@ -11,8 +11,9 @@ from pathlib import Path
 
 import platformdirs
 
-from copyhound.catalogue.catalogue import FORMAT, Catalogue
+from copyhound.catalogue.catalogue import FORMAT, WITHDRAWN, Catalogue
 from copyhound.catalogue.intake import deposit_file
+from copyhound.catalogue.references import Request
 from copyhound.catalogue.sqlite import SqliteStore
 from copyhound.catalogue.store import Transaction, records
 from copyhound.errors import CopyhoundError, UnreadableError
@@ -77,19 +78,22 @@ def mirror(source: Path, jobs: int = 1, progress: Callable[[int, int], None] = l
     def note(name: str, status: str | None, refusal: str | None = None) -> None:
         store.commit(Transaction(writes={(FILES, name): status, (REFUSALS, name): refusal}))
 
+    # One version for all, so that changes apply in turn even if the clock is set back.
+    in_turn = Request(version=0)
     for name in gone:
-        catalogue.withdraw(name)
+        catalogue.withdraw(name, in_turn)
         note(name, None)
     # Each name is noted before it is enrolled, or an interruption could leave a reference with no file.
-    store.commit(Transaction(writes={(FILES, name): "unread" for name in stale}))
+    fresh_start = ((FILES, "unread"), (WITHDRAWN, None))
+    store.commit(Transaction(writes={(table, name): value for name in stale for table, value in fresh_start}))
     task = partial(deposit_file, catalogue, descriptors=False, original=False)
     with closing(in_parallel(task, [files[name] for name in stale], jobs)) as deposits:
         for done, (name, deposit) in enumerate(zip(stale, deposits, strict=True), 1):
             if isinstance(deposit, str):
-                catalogue.enrol(name, deposit)
+                catalogue.enrol(name, deposit, request=in_turn)
                 note(name, statuses[name])
             else:
-                catalogue.withdraw(name)
+                catalogue.withdraw(name, in_turn)
                 may_pass = isinstance(deposit, UnreadableError) and deposit.reason == "not_found"
                 note(name, "unread" if may_pass else statuses[name], str(deposit))
             progress(done, len(stale))

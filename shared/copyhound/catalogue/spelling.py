@@ -23,9 +23,12 @@ _DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))
 
 def _readings(text: str, order: DateOrder | None) -> set[date]:
     """Everything that the text may mean."""
-    year_first = re.match(r"\d{4}", text)
+    if re.match(r"\d{4}", text):
+        order = "mdy"  # After a leading year, the month always comes before the day.
+    elif re.match(r"\d+\.\d+\.", text):
+        order = order or "dmy"
     readings: set[date] = set()
-    for day_first in (False,) if year_first else (order == "dmy",) if order else (False, True):
+    for day_first in [order == "dmy"] if order else [False, True]:
         with suppress(ValueError, OverflowError, Warning), warnings.catch_warnings(action="error"):
             one, other = (parser.parse(text, default=default, dayfirst=day_first) for default in _DEFAULTS)
             if one.date() == other.date():

@@ -32,16 +32,12 @@ def command(catalogue: Path, ids: tuple[str, ...], revoke: tuple[str, ...], **gi
     def added_to(old: Rights) -> Rights:
         licences = [licence for licence in old.licences if licence.uploader not in revoke]
         accounts = [account for account in old.holder_accounts if account not in revoke]
-        lists = {
-            "licences": (licences, changes.licences),
-            "holder_accounts": (accounts, changes.holder_accounts),
+        lists: dict[str, list[object]] = {
+            "licences": [*licences, *changes.licences],
+            "holder_accounts": [*accounts, *changes.holder_accounts],
         }
         cleared = {name for name in changes.model_fields_set if not getattr(changes, name)}
-        merged = {
-            name: tuple(dict.fromkeys([*kept, *new]))
-            for name, (kept, new) in lists.items()
-            if name not in cleared
-        }
+        merged = {name: tuple(dict.fromkeys(items)) for name, items in lists.items() if name not in cleared}
         return changes.model_copy(update=merged)
 
     opened = Catalogue.open(catalogue)
