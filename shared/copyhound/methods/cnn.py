@@ -18,6 +18,7 @@ from copyhound.errors import CopyhoundError
 from copyhound.geometry import resize
 from copyhound.methods.detection import Detection
 from copyhound.methods.pursuit import unit_rows
+from copyhound.methods.specimen import Specimen
 
 NAME = "cnn"
 SUMMARY = "a classifier with one class for each reference"
@@ -71,7 +72,8 @@ class _Model:
 
     def features(self, pixels: Pixels) -> Floats:
         side = self.session.get_inputs()[0].shape[1]
-        return np.asarray(self.session.run(None, {"pictures": resize(pixels, side, side)[None]})[0])
+        square = resize(Specimen(pixels).original, side, side)
+        return np.asarray(self.session.run(None, {"pictures": square[None]})[0])
 
 
 class Classifier:

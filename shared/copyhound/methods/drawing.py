@@ -56,8 +56,8 @@ def _logarithms(side: _Side, axes: Sequence[Axes]) -> None:
     logarithms = side.descriptor["logarithms"]
     axes[0].plot(np.diagonal(logarithms, axis1=1, axis2=2).T, "o-")
     axes[0].set(title="diagonal of each log covariance", xlabel="feature")
-    axes[1].imshow(logarithms.mean(axis=0) * (1 - np.eye(logarithms.shape[1])), "RdBu_r", vmin=-1, vmax=1)
-    axes[1].set(title="off the diagonal, from -1 to 1")
+    axes[1].imshow(logarithms.mean(axis=0) * (1 - np.eye(logarithms.shape[1])), "RdBu_r", vmin=-0.3, vmax=0.3)
+    axes[1].set(title="off the diagonal, from -0.3 to 0.3")
 
 
 def _segments(side: _Side, axes: Sequence[Axes]) -> None:
@@ -83,8 +83,8 @@ def _clusters(side: _Side, axes: Sequence[Axes]) -> None:
 def _keypoints(side: _Side, axes: Axes) -> None:
     picture, (points, _) = side.specimen.sift_picture, side.specimen.sift
     _show(axes, picture, side.specimen, f"{len(points)} SIFT keypoints", "gray")
-    places = (np.array([point.pt for point in points]) + 0.5) / picture.shape[::-1]
-    axes.scatter(*places.T, s=[3 * point.size**2 for point in points], color="none", edgecolors="orange")
+    across, down = ((np.array([point.pt for point in points]) + 0.5) / picture.shape[::-1]).T
+    axes.scatter(across, down, [3 * point.size**2 for point in points], color="none", edgecolors="orange")
 
 
 def _dictionary(side: _Side, axes: Sequence[Axes]) -> None:

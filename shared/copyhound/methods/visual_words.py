@@ -33,7 +33,7 @@ class Vocabulary:
         for _ in range(DEPTH):
             offsets = np.subtract(self.centres[nodes], sift[:, None], dtype=np.float32)
             nodes = nodes * BRANCHES + np.einsum("nbd,nbd->nb", offsets, offsets).argmin(axis=1) + 1
-        return (nodes - INNER_NODES).astype(np.uint16)
+        return np.asarray(nodes - INNER_NODES, np.uint16)
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
