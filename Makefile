@@ -30,4 +30,5 @@ $(VENV)/bin/pip:
 
 $(VENV)/.has-%: pyproject.toml | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet --editable '.[$*]'
+	$(VENV)/bin/python -m compileall -q shared workers
 	touch $@

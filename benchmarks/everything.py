@@ -23,7 +23,7 @@ from typing import NamedTuple
 from copyhound.threads import cores, use_one_thread
 
 COPYHOUND = Path(sys.executable).with_name("copyhound")
-HERE = Path(__file__).parent
+PROJECT = Path(__file__).resolve().parents[1]
 
 
 class Cost(NamedTuple):
@@ -192,12 +192,23 @@ def apart(function, options):
 
 
 def script(name, *arguments):
-    subprocess.run([sys.executable, HERE / name, *map(str, arguments)], check=True)
+    subprocess.run(
+        [sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)], check=True, cwd=PROJECT
+    )
+
+
+def time_queue(options):
+    references = options.large or Path("references").absolute()
+    script(
+        "service_load", "--references", references, "--uploads", options.photos, "--count", options.uploads
+    )
 
 
 INTERFACES = {
     "command": time_commands,
     "library": lambda options: apart(time_library, options),
+    "queue": time_queue,
+    "console": lambda options: script("console", options.photos),
 }
 
 

@@ -1,5 +1,6 @@
 """Finds edited copies of registered pictures among uploads. docs/library.md shows how to use it."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,9 @@ __all__ = [
     "compare",
     "scan",
 ]
+
+# Otherwise ONNX Runtime starts a thread, as it is imported, that reports its use to its makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Each name is imported on first use, so that `copyhound --help` loads no numerical library.
 _HOMES = {

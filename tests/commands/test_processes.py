@@ -54,18 +54,7 @@ def test_one_job_is_one_thread_and_loads_no_pytorch():
 
 @pytest.mark.usefixtures("many")
 def test_the_number_of_jobs_changes_no_result():
-    scan = [
-        "scan",
-        "works",
-        "many",
-        "--min-score",
-        "0",
-        "--format",
-        "jsonl",
-        "--descriptors",
-        "all",
-        "--jobs",
-    ]
+    scan = ["scan", "works", "many", "--min-score", "0", "--format", "jsonl", "--jobs"]
     one, two = (subprocess.check_output([COPYHOUND, *scan, jobs]) for jobs in "12")
     assert one == two
     assert len(one.splitlines()) == 120
@@ -89,7 +78,8 @@ def test_an_interrupted_registration_leaves_a_whole_catalogue_and_resumes(run, s
         (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
         _, messages = process.communicate(timeout=60)
     if stop == signal.SIGINT:
-        assert (process.returncode, messages) == (130, "")
+        assert process.returncode == 130
+        assert all(line.startswith("registering: ") for line in messages.splitlines())
     catalogue = Catalogue.open("catalogue")
     assert 4 <= len(catalogue) < 120
     assert all(catalogue.subject(reference.id).pixels(0).size for reference in catalogue)

@@ -73,7 +73,8 @@ def deposit_file(catalogue: Catalogue, path: Path, **kept: bool) -> str | Copyho
         return error
 
 
-def _id_for(catalogue: Catalogue, entry: Entry, sha256: str) -> str:
+def id_for(catalogue: Catalogue, entry: Entry, sha256: str) -> str:
+    """The id that was given, or else one made of the path."""
     if entry.reference_id:
         return entry.reference_id
     # A camera reuses its paths with each card, and the earlier picture must stay registered.
@@ -96,5 +97,5 @@ def register_all(
                 yield catalogue.refuse(entry.reference_id or path_id(entry.path), str(deposit))
             else:
                 request = Request(version=entry.version, requested_at=started)
-                yield catalogue.enrol(_id_for(catalogue, entry, deposit), deposit, entry.rights, request)
+                yield catalogue.enrol(id_for(catalogue, entry, deposit), deposit, entry.rights, request)
     catalogue.follower.refresh()

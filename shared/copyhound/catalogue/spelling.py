@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Literal
 
-from dateutil import parser
 from pydantic import ValidationError
 
 from copyhound.catalogue.rights import Rights, in_one_line
@@ -23,6 +22,8 @@ _DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))
 
 def _readings(text: str, order: DateOrder | None) -> set[date]:
     """Everything that the text may mean."""
+    from dateutil import parser  # A scan never needs it, and starts sooner without.
+
     if re.match(r"\d{4}", text):
         order = "mdy"  # After a leading year, the month always comes before the day.
     elif re.match(r"\d+\.\d+\.", text):
