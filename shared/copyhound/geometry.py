@@ -39,6 +39,10 @@ class Box(NamedTuple):
         """The map from the unit square onto this box."""
         return np.array([[self.width, 0, self.left], [0, self.height, self.top], [0, 0, 1.0]])
 
+    @property
+    def corners(self) -> Floats:
+        return UNIT_SQUARE * (self.width, self.height) + (self.left, self.top)
+
     def overlap(self, other: "Box") -> float:
         """Intersection over union."""
         width = min(self.right, other.right) - max(self.left, other.left)
@@ -70,6 +74,17 @@ WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 def inverse(matrix: Matrix) -> Matrix:
     """For 3x3 matrices, OpenCV is ten times faster than NumPy."""
     return cv2.invert(matrix)[1]
+
+
+def onto(corners: Floats) -> Matrix:
+    """The map from the unit square onto a quadrilateral."""
+    return cv2.getPerspectiveTransform(UNIT_SQUARE, corners.astype(np.float32))
+
+
+def clockwise(outline: Floats) -> Floats:
+    """A convex outline's points, clockwise from the top left."""
+    offsets = outline - outline.mean(axis=0)
+    return outline[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
 
 
 def project(matrix: Matrix, points: Floats) -> Floats:
@@ -115,3 +130,26 @@ def shrink(pixels: Pixels, longest_side: int) -> Pixels:
     """Reduce a picture to fit a square; a smaller one is returned as it is."""
     factor = longest_side / max(pixels.shape[:2])
     return scale(pixels, factor) if factor < 1 else pixels
+
+
+def rectify(pixels: Pixels, matrix: Matrix, width: int, height: int) -> Pixels:
+    """Resample the quadrilateral onto which a map sends the unit square, without aliasing."""
+    rows, columns = pixels.shape[:2]
+    corners = project(matrix, UNIT_SQUARE) * (columns, rows)
+    left, top = np.floor(corners.min(axis=0) - 2).clip(0, (columns - 1, rows - 1)).astype(int).tolist()
+    right, bottom = (
+        np.ceil(corners.max(axis=0) + 2).clip((left + 1, top + 1), (columns, rows)).astype(int).tolist()
+    )
+    part = pixels[top:bottom, left:right]
+    step = np.hypot((corners[1] - corners[0]) / width, (corners[3] - corners[0]) / height)
+    if step.max() > 1.4:
+        part = resize(part, *np.ceil(part.shape[1::-1] / step.clip(1)).astype(int).tolist())
+    box = Box(left / columns, top / rows, right / columns, bottom / rows)
+    to_part = unit_to_pixel(part.shape[1], part.shape[0]) @ inverse(box.matrix) @ matrix
+    return cv2.warpPerspective(
+        part,
+        to_part @ inverse(unit_to_pixel(width, height)),
+        (width, height),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from copyhound.arrays import Floats
 from copyhound.edits.scene import Scene, Studio
-from copyhound.geometry import QUARTER_TURN, UNIT_SQUARE, inverse, resize, unit_to_pixel
+from copyhound.geometry import QUARTER_TURN, UNIT_SQUARE, inverse, onto, resize, unit_to_pixel
 
 
 def _crop(scene: Scene, studio: Studio, least_area: float, most_area: float) -> Scene:
@@ -46,7 +46,7 @@ def turn(scene: Scene, studio: Studio) -> Scene:
 
 def warp_corners(scene: Scene, corners: Floats, backdrop: Scene) -> Scene:
     """Draw a scene over a backdrop, with its corners at the given unit coordinates."""
-    matrix = cv2.getPerspectiveTransform(UNIT_SQUARE, corners.astype(np.float32))
+    matrix = onto(corners)
     in_pixels = (
         unit_to_pixel(backdrop.width, backdrop.height)
         @ matrix

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from copyhound.arrays import Pixels
-from copyhound.fingerprint.content import content_box, is_featureless
+from copyhound.arrays import Floats, Pixels
+from copyhound.fingerprint.content import SMALLEST_SIDE, content_box, is_featureless
 from copyhound.fingerprint.features import CELL_SCALE, FINGERPRINT_SCALE, Features, quantise
 from copyhound.fingerprint.inference import embed
 from copyhound.fingerprint.regions import SAME_REGION, find_regions
 from copyhound.fingerprint.shapes import FINGERPRINT_SIDE
-from copyhound.geometry import WHOLE, Box, resize
+from copyhound.fingerprint.slant import slanted_outline
+from copyhound.geometry import WHOLE, Box, onto, project, rectify, resize
 from copyhound.hashing import shipped_hasher
 from copyhound.pictures import Picture
 from copyhound.weights import model_version
@@ -22,34 +23,47 @@ CROPS = [
 ]
 
 
+DIAGONAL_SIDE = 0.95
+
+
 class _Part(NamedTuple):
     frame: int
-    box: Box
-    turns: int
+    corners: Floats
     pixels: Pixels
+    """At the network's size."""
 
 
-def _cut(frame: int, pixels: Pixels, boxes: Sequence[Box]) -> list[_Part]:
-    """The boxes that show something, at the network's size."""
-    cuts = [(box, box.cut(pixels)) for box in boxes]
-    parts = [
-        _Part(frame, box, 0, resize(cut, FINGERPRINT_SIDE, FINGERPRINT_SIDE))
-        for box, cut in cuts
-        if min(cut.shape[:2]) >= 16
+def _boxed(frame: int, pixels: Pixels, box: Box) -> list[_Part]:
+    """The box as a part, if it shows anything."""
+    cut = box.cut(pixels)
+    if min(cut.shape[:2]) < SMALLEST_SIDE:
+        return []
+    square = resize(cut, FINGERPRINT_SIDE, FINGERPRINT_SIDE)
+    return [] if is_featureless(square) else [_Part(frame, box.corners, square)]
+
+
+def _slanted(frame: int, pixels: Pixels, corners: Floats) -> _Part:
+    return _Part(frame, corners, rectify(pixels, onto(corners), FINGERPRINT_SIDE, FINGERPRINT_SIDE))
+
+
+def _in_four_turns(part: _Part) -> list[_Part]:
+    return [
+        _Part(
+            part.frame,
+            np.roll(part.corners, -turns, axis=0),
+            np.ascontiguousarray(np.rot90(part.pixels, turns)),
+        )
+        for turns in range(4)
     ]
-    return [part for part in parts if not is_featureless(part.pixels)]
 
 
 def _describe(parts: Sequence[_Part]) -> Features:
-    unit_fingerprints, cells = embed(
-        [np.ascontiguousarray(np.rot90(part.pixels, part.turns)) for part in parts]
-    )
+    unit_fingerprints, cells = embed([part.pixels for part in parts])
     fingerprints = quantise(unit_fingerprints, FINGERPRINT_SCALE)
     return Features(
         model=model_version(),
         frames=np.array([part.frame for part in parts], np.uint32),
-        boxes=np.array([part.box for part in parts], np.float32).reshape(-1, 4),
-        turns=np.array([part.turns for part in parts], np.uint8),
+        corners=np.array([part.corners for part in parts], np.float32).reshape(-1, 4, 2),
         fingerprints=fingerprints,
         codes=shipped_hasher().encode(fingerprints.astype(np.float32) / FINGERPRINT_SCALE),
         cells=quantise(cells, CELL_SCALE),
@@ -57,17 +71,30 @@ def _describe(parts: Sequence[_Part]) -> Features:
 
 
 def upload_features(picture: Picture) -> Features:
-    frames = picture.frames.items()
-    return _describe(
-        [part for number, pixels in frames for part in _cut(number, pixels, find_regions(pixels))]
-    )
+    """Each region of each frame, and a straightened form of any that lies at a slant."""
+    parts = []
+    for frame, pixels in picture.frames.items():
+        for box in find_regions(pixels):
+            for part in _boxed(frame, pixels, box):
+                parts.append(part)
+                height, width = box.cut(pixels).shape[:2]
+                if (outline := slanted_outline(part.pixels, width / height)) is not None:
+                    parts.append(_slanted(frame, pixels, project(box.matrix, outline)))
+    return _describe(parts)
 
 
 def reference_features(pixels: Pixels) -> Features:
-    """The whole, its content in four turns, and five crops: views cost uploads only search time."""
-    content = content_box(pixels)
-    wholes = _cut(0, pixels, [WHOLE] if content.overlap(WHOLE) >= SAME_REGION else [WHOLE, content])
+    """The whole, its content in eight turns, and five crops: views cost uploads only search time."""
+    wholes, content = _boxed(0, pixels, WHOLE), content_box(pixels)
+    if content.overlap(WHOLE) < SAME_REGION:
+        wholes += _boxed(0, pixels, content)
     if not wholes:
         return _describe([])
-    turned = [wholes[-1]._replace(turns=turns) for turns in (1, 2, 3)]
-    return _describe(wholes + turned + _cut(0, pixels, [wholes[-1].box.place(crop) for crop in CROPS]))
+    content = Box.around(wholes[-1].corners)
+    height, width = content.cut(pixels).shape[:2]
+    reach = DIAGONAL_SIDE * np.sqrt([height / width / 2, width / height / 2])
+    diamond = project(content.matrix, 0.5 + reach * [[0, -1], [1, 0], [0, 1], [-1, 0]])
+    crops = [part for crop in CROPS for part in _boxed(0, pixels, content.place(crop))]
+    return _describe(
+        wholes[:-1] + _in_four_turns(wholes[-1]) + _in_four_turns(_slanted(0, pixels, diamond)) + crops
+    )

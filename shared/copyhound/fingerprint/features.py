@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from copyhound.arrays import Codes, Floats, Integers, Matrix
+from copyhound.arrays import Codes, Floats, Integers
 from copyhound.errors import CopyhoundError
 from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH, GRID
-from copyhound.geometry import QUARTER_TURN, Box
 
 FORMAT = 1
 FINGERPRINT_SCALE = 400
 """A unit fingerprint times this is its int8 form, so a cosine is a dot product over its square."""
 CELL_SCALE = 127
-MOST_VIEWS = 12
+MOST_VIEWS = 14
 """No reference has more parts than this."""
 _HEADER = struct.Struct("<HH16s")
 
@@ -23,8 +22,7 @@ def _layout(code_bytes: int) -> np.dtype[np.void]:
     return np.dtype(
         [
             ("frame", "<u4"),
-            ("box", "<f4", 4),
-            ("turns", "u1"),
+            ("corners", "<f4", (4, 2)),
             ("fingerprint", "i1", FINGERPRINT_LENGTH),
             ("code", "u1", code_bytes),
             ("cells", "i1", (GRID * GRID, CELL_LENGTH)),
@@ -42,27 +40,29 @@ class Features:
     model: str
     """The version of the networks and the hash. Features of two versions are never compared."""
     frames: Integers
-    boxes: Floats
-    turns: Integers
-    """Quarter turns given to the part before it was described."""
+    corners: Floats
+    """(count, 4, 2): where the corners of the square that the network saw lie in the picture."""
     fingerprints: Integers
     """int8 (count, FINGERPRINT_LENGTH)."""
     codes: Codes
     cells: Integers
     """int8 (count, GRID * GRID, CELL_LENGTH)."""
 
+    @classmethod
+    def for_search(cls, model: str, fingerprints: Integers, codes: Codes) -> "Features":
+        """Enough for an index, and not for verification."""
+        count = len(codes)
+        return cls(
+            model, np.zeros(count, np.uint32), np.empty((count, 0, 2)), fingerprints, codes, np.empty(0)
+        )
+
     def __len__(self) -> int:
         return len(self.frames)
-
-    def matrix(self, part: int) -> Matrix:
-        """The map from the square that the network saw to the picture."""
-        unturn = np.linalg.matrix_power(QUARTER_TURN, -int(self.turns[part]) % 4)
-        return Box(*self.boxes[part].tolist()).matrix @ unturn
 
     def to_bytes(self) -> bytes:
         layout = _layout(self.codes.shape[1])
         rows = np.empty(len(self), layout)
-        columns = (self.frames, self.boxes, self.turns, self.fingerprints, self.codes, self.cells)
+        columns = (self.frames, self.corners, self.fingerprints, self.codes, self.cells)
         for name, column in zip(layout.names or (), columns, strict=True):
             rows[name] = column
         return _HEADER.pack(FORMAT, self.codes.shape[1], self.model.encode()) + rows.tobytes()

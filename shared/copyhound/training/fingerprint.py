@@ -23,6 +23,8 @@ LOOK_ALIKES = 4
 CELL_GROUP = 16
 CELLS_SAMPLED = 24
 TEMPERATURE = 0.06
+WHITENING_BATCHES = 50
+WHITENING_POWER = 0.45
 CENTRES = cell_centres(GRID)
 
 
@@ -110,6 +112,26 @@ class _Batches:
         return distinct[: len(distinct) // CELL_GROUP * CELL_GROUP]
 
 
+@torch.no_grad()
+def whiten(network: FingerprintNetwork, photos: Sequence[Pixels], studio: Studio) -> None:
+    """Fold a whitening into the last layer, so that common traits weigh no more than telling ones."""
+    projection = network.eval().project[1]
+    assert isinstance(projection, torch.nn.Linear)
+    outputs: list[Tensor] = []
+    with projection.register_forward_hook(lambda _, __, output: outputs.append(output.float())):
+        for _ in range(WHITENING_BATCHES):
+            run_network(
+                network,
+                [view for photo in studio.choices(photos, k=BATCH) for view in _make_pair(photo, studio)[:2]],
+            )
+    samples = torch.cat(outputs)
+    variances, axes = torch.linalg.eigh(samples.T.cov())
+    # Turning back to the first axes keeps every component equally large, which int8 needs.
+    transform = axes * (variances / variances.mean() + 0.02) ** -WHITENING_POWER @ axes.T
+    projection.weight.copy_(transform @ projection.weight)
+    projection.bias.copy_(transform @ (projection.bias - samples.mean(dim=0)))
+
+
 def train_fingerprint(folders: Sequence[Path], minutes: float, output: Path, pretrained: bool = True) -> None:
     """Write `fingerprint.onnx` into the output folder, beside its checkpoint."""
     torch.manual_seed(0)
@@ -133,4 +155,5 @@ def train_fingerprint(folders: Sequence[Path], minutes: float, output: Path, pre
         return _fingerprint_losses(fingerprints) | {"cells": 0.6 * cell_loss}
 
     train(network, losses, 2e-3, minutes, output / "fingerprint.pt")
+    whiten(network, photos, studio)
     export(network, FINGERPRINT_SIDE, ["fingerprints", "cells"], output / "fingerprint.onnx")

@@ -13,11 +13,12 @@ from copyhound.pictures import Picture, decode
 from copyhound.pipeline import Subject, decode_preview, extract_reference, upload_features, worth_verifying
 from copyhound.shortlist import Index
 from copyhound.verification.cells import guess_placements
+from copyhound.verification.forest import Forest
 from copyhound.verification.inspection import inspect
 from copyhound.verification.metrics import Metrics
+from copyhound.verification.scoring import probability
+from copyhound.verification.verify import INSPECT_ABOVE
 
-LEAST_SUPPORT = 16.0
-"""Well below what the fitted gate asks for, so that the pixel model sees all that the gate lets by."""
 MEASURED_EVERY = 4
 """The published metrics are slow and have few weights to fit, so only some uploads get them."""
 
@@ -39,6 +40,8 @@ class Collector:
 
     def __init__(self, trials: Trials) -> None:
         self.trials = trials
+        self.gate: Forest | None = None
+        """Until it is set, only the cells' clues are gathered."""
         self.works = [extract_reference(Picture.of(pixels)) for pixels in trials.references]
         self.index = Index()
         for number, work in enumerate(self.works):
@@ -67,9 +70,9 @@ class Collector:
         if not (guesses := guess_placements(upload.features, reference.features)):
             return pair
         pair = replace(pair, cells=guesses[0].clues)
-        if guesses[0].support < LEAST_SUPPORT or not (
-            inspection := inspect(reference.pixels(0), upload.pixels, guesses)
-        ):
+        if self.gate is None or (prior := probability(self.gate.log_odds(guesses[0].clues))) < INSPECT_ABOVE:
+            return pair
+        if not (inspection := inspect(reference.pixels(0), upload.pixels, guesses, prior)):
             return pair
         pair = replace(pair, pixels=inspection.clues)
         if pair.upload % MEASURED_EVERY == 0 and inspection.clues["inliers"] >= 12:

@@ -104,10 +104,14 @@ def _fit_fusion(pairs: Sequence[Pair], pixel_odds: Floats) -> Fusion:
     return replace(fusion, weights=model.coef_[0], baseline=model.intercept_[0])
 
 
-def fit_scorer(pairs: Sequence[Pair]) -> tuple[Scorer, dict[tuple[int, int], float]]:
+def fit_gate(pairs: Sequence[Pair]) -> Forest:
+    """Second photographs rightly pass this gate, so they do not count against it."""
+    guessed = [pair for pair in pairs if pair.cells and pair.shortlisted and pair.group != "same-scene"]
+    return _fit_forest(guessed, [pair.cells or {} for pair in guessed], trees=60)[0]
+
+
+def fit_scorer(gate: Forest, pairs: Sequence[Pair]) -> tuple[Scorer, dict[tuple[int, int], float]]:
     """The scorer, and the pixel model's log odds for each (upload, reference) when left out of its fit."""
-    guessed = [pair for pair in pairs if pair.cells and pair.shortlisted]
-    cells, _ = _fit_forest(guessed, [pair.cells or {} for pair in guessed], trees=50)
     inspected = [pair for pair in pairs if pair.pixels]
     pixels, odds = _fit_forest(inspected, [pair.pixels or {} for pair in inspected], trees=400)
     measured = [
@@ -117,7 +121,7 @@ def fit_scorer(pairs: Sequence[Pair]) -> tuple[Scorer, dict[tuple[int, int], flo
     unseen = {
         (pair.upload, pair.reference): float(value) for pair, value in zip(inspected, odds, strict=True)
     }
-    return Scorer(cells, pixels, fusion), unseen
+    return Scorer(gate, pixels, fusion), unseen
 
 
 def make_trials(
@@ -131,5 +135,6 @@ def make_trials(
 
 
 def train_score(folders: Sequence[Path], second_shots: Sequence[Path], uploads: int, output: Path) -> None:
-    pairs = Collector(make_trials(folders, second_shots, seed=0)).collect(range(uploads))
-    fit_scorer(pairs)[0].save(output / FILE_NAME)
+    collector = Collector(make_trials(folders, second_shots, seed=0))
+    collector.gate = fit_gate(collector.collect(range(uploads, uploads + uploads // 3)))
+    fit_scorer(collector.gate, collector.collect(range(uploads)))[0].save(output / FILE_NAME)

@@ -113,17 +113,17 @@ def _refine(overlap: Overlap, side: int, block: int, reach: int, tolerance: floa
 def _rematch_cells(overlap: Overlap) -> Overlap:
     """Cells match far better once the upload has been straightened by the first guess."""
     _, (held, shown) = embed(overlap.cut(FINGERPRINT_SIDE, FINGERPRINT_SIDE))
-    correction, clues = match_grids(shown, held)
-    if correction is None or clues["cell_inliers"] < 12:
+    matched = match_grids(shown, held)
+    if not matched or matched[1]["cell_inliers"] < 12:
         return overlap
-    return overlap.corrected(correction) or overlap
+    return overlap.corrected(matched[0]) or overlap
 
 
-def align(rough: Overlap) -> tuple[Overlap, int]:
+def align(rough: Overlap, persist: bool) -> tuple[Overlap, int]:
     """The refined overlap, and the number of blocks, of 64, that agree with it at a coarse scale."""
     grey = rough.in_grey()
-    best, inliers = _refine(grey, 96, 20, 6, 1.3)
-    if inliers < SURE_INLIERS:
+    best, inliers = _refine(grey, 96, 18, 7, 1.3)
+    if inliers < SURE_INLIERS and persist:
         second = _refine(replace(grey, matrix=_rematch_cells(rough).matrix), 96, 20, 10, 1.3)
         if second[1] > inliers:
             best, inliers = second

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from copyhound.arrays import Floats, Matrix
+from copyhound.arrays import Floats, Integers, Matrix
 from copyhound.fingerprint.features import CELL_SCALE, FINGERPRINT_SCALE, Features
 from copyhound.fingerprint.shapes import GRID, cell_centres
-from copyhound.geometry import Box, inverse
+from copyhound.geometry import Box, inverse, onto
 
 TEMPERATURE = 0.06
 TOLERANCE = 0.55 / GRID
 MOST_GUESSES = 3
-COSINE_SLACK = 0.08
+DOUBTFUL_COSINE = 0.33
 CENTRES = cell_centres(GRID)
 NEIGHBOURS = (np.abs(CENTRES[:, None] - CENTRES).max(axis=2) < 1.5 / GRID).astype(np.float32)
 
@@ -37,7 +37,38 @@ class Guess:
         return self.clues["cell_support"]
 
 
-def match_grids(shown: Floats, held: Floats) -> tuple[Matrix | None, dict[str, float]]:
+def _support_clues(cosines: Floats, agreeing: Integers) -> dict[str, float]:
+    best, nearest = cosines[agreeing].max(axis=1), cosines[agreeing].argmax(axis=1)
+    mutual = cosines.argmax(axis=0)[nearest] == agreeing
+    return {
+        "cell_support": float(np.maximum(best - 0.4, 0) @ (1 + mutual)),
+        "cell_inliers": len(agreeing),
+        "cell_cosine": float(best.sum()) / len(best),
+        "cell_background": float(cosines.sum()) / cosines.size,
+    }
+
+
+def _mapped_clues(shown: Floats, held: Floats, affine: Floats) -> dict[str, float]:
+    """How alike each cell is to what the map puts under it. Look-alikes fit a map, but loosely."""
+    origins = (CENTRES @ affine[:, :2].T + affine[:, 2]).astype(np.float32)
+    grid = origins.reshape(GRID, GRID, 2) * GRID - 0.5
+    under = cv2.remap(held.reshape(GRID, GRID, -1), grid, None, cv2.INTER_LINEAR).reshape(shown.shape)  # type: ignore[call-overload]
+    inside = np.abs(origins - 0.5).max(axis=1) < 0.5
+    cosines = np.sort(
+        np.einsum("ij,ij->i", shown, under) / np.sqrt(np.einsum("ij,ij->i", under, under) + 1e-6) * inside
+    )
+    sizes = np.sort(np.abs(affine[:, :2]), axis=0)
+    return {
+        "mapped_mean": float(cosines.sum() / (inside.sum() + 1)),
+        "mapped_high": float(cosines[-16:].sum()) / 16,
+        "mapped_top_mean": float(cosines[-5:].sum()) / 5,
+        "mapped_share": float(inside.sum()) / len(inside),
+        "map_zoom": float(np.abs(sizes[1] - 1).sum()),
+        "map_slant": float(sizes[0].sum()),
+    }
+
+
+def match_grids(shown: Floats, held: Floats) -> tuple[Matrix, dict[str, float]] | None:
     """The map from the second grid's square to the first's, if they suggest a plausible one."""
     cosines = shown @ held.T
     nearest, best = cosines.argmax(axis=1), cosines.max(axis=1)
@@ -47,17 +78,12 @@ def match_grids(shown: Floats, held: Floats) -> tuple[Matrix | None, dict[str, f
     affine, inliers = cv2.estimateAffine2D(
         CENTRES[likeliest], origins[likeliest], ransacReprojThreshold=TOLERANCE, maxIters=80, refineIters=1
     )
-    clues = {"cell_support": 0.0, "cell_inliers": 0.0, "cell_cosine": 0.0, "cell_mean": float(best.mean())}
     if affine is None:
-        return None, clues
-    area, stretch = abs(np.linalg.det(affine[:, :2])), np.square(affine[:, :2]).sum()
+        return None
+    area, stretch = abs(cv2.determinant(affine[:, :2])), np.square(affine[:, :2]).sum()
     if not 0.08 < area < 8 or stretch > 5 * area:
-        return None, clues
-    agreeing = likeliest[inliers.ravel() > 0]
-    mutual = cosines.argmax(axis=0)[nearest[agreeing]] == agreeing
-    clues["cell_support"] = float(((best[agreeing] - 0.4).clip(0) * (1 + mutual)).sum())
-    clues["cell_inliers"] = float(len(agreeing))
-    clues["cell_cosine"] = float(best[agreeing].mean())
+        return None
+    clues = _support_clues(cosines, likeliest[inliers.ravel() > 0]) | _mapped_clues(shown, held, affine)
     return inverse(np.vstack([affine, [0, 0, 1]])), clues
 
 
@@ -68,12 +94,13 @@ def guess_placements(upload: Features, reference: Features) -> list[Guess]:
     guesses, top = [], float(cosines.max(initial=0))
     for pair in np.argsort(-cosines, axis=None, kind="stable")[:MOST_GUESSES].tolist():
         region, view = divmod(pair, len(reference))
-        if cosines[region, view] < top - COSINE_SLACK - max(top - 0.5, 0):
+        # A closer pair earns more tries.
+        if cosines[region, view] < top - max(top - DOUBTFUL_COSINE, 0) / 2 - 0.01:
             break
         shown, held = upload.cells[region], reference.cells[view]
-        between, clues = match_grids(shown / np.float32(CELL_SCALE), held / np.float32(CELL_SCALE))
-        if between is not None:
-            matrix = upload.matrix(region) @ between @ inverse(reference.matrix(view))
-            window = Box(*upload.boxes[region].tolist())
+        if matched := match_grids(shown / np.float32(CELL_SCALE), held / np.float32(CELL_SCALE)):
+            between, clues = matched
+            matrix = onto(upload.corners[region]) @ between @ inverse(onto(reference.corners[view]))
+            window = Box.around(upload.corners[region].clip(0, 1))
             guesses.append(Guess(int(upload.frames[region]), window, matrix, clues | {"cosine": top}))
     return sorted(guesses, key=lambda guess: -guess.support)

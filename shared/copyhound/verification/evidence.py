@@ -6,18 +6,17 @@ import numpy as np
 
 from copyhound.arrays import Floats
 from copyhound.findings import EditSeen, Region
-from copyhound.geometry import area_of, project
+from copyhound.geometry import area_of, clockwise, project
 from copyhound.verification.inspection import Inspection
 from copyhound.verification.surroundings import local_map, rotation_degrees
 
 
 def _four_corners(outline: Floats) -> Floats:
     """The largest quadrilateral on an outline's vertices, clockwise from the top left."""
-    offsets = outline - outline.mean(axis=0)
-    clockwise = outline[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
-    if len(clockwise) == 3:
-        return np.vstack([clockwise, (clockwise[0] + clockwise[2]) / 2])
-    return max((np.array(corners) for corners in combinations(clockwise, 4)), key=area_of)
+    points = clockwise(outline)
+    if len(points) == 3:
+        return np.vstack([points, (points[0] + points[2]) / 2])
+    return max((np.array(corners) for corners in combinations(points, 4)), key=area_of)
 
 
 def _region(corners: Floats, coverage: float, frame: int) -> Region:

@@ -11,6 +11,9 @@ from copyhound.verification.cells import Guess
 from copyhound.verification.overlap import Overlap
 from copyhound.verification.surroundings import surroundings_clues
 
+PERSIST_ABOVE = 0.2
+LEAST_INLIERS = 8
+
 
 @dataclass(frozen=True)
 class Inspection:
@@ -32,27 +35,27 @@ def _widened(overlap: Overlap) -> Overlap:
         return wider or overlap
     # The added part must agree at least half as well as the region did.
     if _agreement(wider) > _agreement(overlap) * (1 + 1 / growth) / 2:
-        return align(wider)[0]
+        return align(wider, persist=False)[0]
     return overlap
 
 
 def inspect(
-    reference: Pixels, upload: Callable[[int], Pixels], guesses: Sequence[Guess]
+    reference: Pixels, upload: Callable[[int], Pixels], guesses: Sequence[Guess], prior: float
 ) -> Inspection | None:
-    """Follow the guess that aligns best. None if no guess leads to any block that agrees."""
-    aligned = []
-    for guess in guesses:
+    """Follow the guess that aligns best, trying harder for a likelier pair. None if none aligns."""
+    aligned, persist = [], prior >= PERSIST_ABOVE
+    for guess in guesses if persist else guesses[:1]:
         if guess.support < 0.6 * guesses[0].support:
             break
         if rough := Overlap(reference, upload(guess.frame), guess.matrix, guess.window):
-            overlap, inliers = align(rough)
+            overlap, inliers = align(rough, persist)
             aligned.append((inliers, guess, overlap))
             if inliers >= SURE_INLIERS:
                 break
     if not aligned:
         return None
     inliers, guess, overlap = max(aligned, key=lambda attempt: attempt[0])
-    if not inliers:
+    if inliers < LEAST_INLIERS:
         return None
     overlap = _widened(overlap)
     clues = guess.clues | {"inliers": inliers} | agreement_clues(overlap) | surroundings_clues(overlap)

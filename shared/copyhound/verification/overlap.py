@@ -14,35 +14,12 @@ from copyhound.geometry import (
     clip_to_picture,
     inverse,
     project,
-    resize,
+    rectify,
     unit_to_pixel,
 )
 
 LEAST_AREA = 0.02
 """The smallest share of a reference that can be verified."""
-
-
-def rectify(pixels: Pixels, matrix: Matrix, width: int, height: int) -> Pixels:
-    """Resample the quadrilateral onto which a map sends the unit square, without aliasing."""
-    rows, columns = pixels.shape[:2]
-    corners = project(matrix, UNIT_SQUARE) * (columns, rows)
-    left, top = np.floor(corners.min(axis=0) - 2).clip(0, (columns - 1, rows - 1)).astype(int).tolist()
-    right, bottom = (
-        np.ceil(corners.max(axis=0) + 2).clip((left + 1, top + 1), (columns, rows)).astype(int).tolist()
-    )
-    part = pixels[top:bottom, left:right]
-    step = np.hypot((corners[1] - corners[0]) / width, (corners[3] - corners[0]) / height)
-    if step.max() > 1.4:
-        part = resize(part, *np.ceil(part.shape[1::-1] / step.clip(1)).astype(int).tolist())
-    box = Box(left / columns, top / rows, right / columns, bottom / rows)
-    to_part = unit_to_pixel(part.shape[1], part.shape[0]) @ inverse(box.matrix) @ matrix
-    return cv2.warpPerspective(
-        part,
-        to_part @ inverse(unit_to_pixel(width, height)),
-        (width, height),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from copyhound.arrays import Floats
-from copyhound.geometry import QUARTER_TURN, UNIT_SQUARE, Box, area_of, project
-from copyhound.verification.overlap import Overlap, rectify
+from copyhound.geometry import QUARTER_TURN, UNIT_SQUARE, Box, area_of, project, rectify
+from copyhound.verification.overlap import Overlap
 
 SAMPLES = 128
 STRIP = Box(0, -0.032, 1, 0.032)

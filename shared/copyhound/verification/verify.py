@@ -19,9 +19,9 @@ from copyhound.verification.subjects import Subject
 
 Classifier: TypeAlias = Callable[[Pixels, str], float | None]
 
-LEAST_COSINE = 0.3
-STRONG_COSINE = 0.55
-MOST_WEAK_CANDIDATES = 4
+LEAST_COSINE = 0.25
+STRONG_COSINE = 0.48
+MOST_WEAK_CANDIDATES = 5
 INSPECT_ABOVE = 0.03
 MEASURE_ABOVE = 0.05
 
@@ -46,7 +46,7 @@ def _check(metrics: Metrics, reference: Subject, reference_id: str, classify: Cl
     if prior < INSPECT_ABOVE:
         return Finding(reference_id, prior)
     reference = _decoding_once(reference)
-    inspection = inspect(reference.pixels(0), upload.pixels, guesses)
+    inspection = inspect(reference.pixels(0), upload.pixels, guesses, prior)
     if inspection is None:
         return Finding(reference_id, prior * INSPECT_ABOVE)
     log_odds = scorer.pixels.log_odds(inspection.clues)
