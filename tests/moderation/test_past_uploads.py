@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from copyhound.catalogue import Rights
@@ -45,6 +47,18 @@ def test_an_upload_in_flight_during_the_search_is_not_missed(desk, photos, copie
     assert desk.ledger.issue(event, checked).verdict == "clear"
     if restart:
         desk.reviser = desk.new_reviser()
+    desk.revise()
+    assert desk.ledger.latest("u").verdict == "violation"
+
+
+def test_a_new_model_describes_past_uploads_again_and_revises_nothing(desk, photos, copies):
+    checked = desk.check(copies["coffee"])
+    desk.bucket["u"] = copies["coffee"]
+    desk.ledger.issue(desk.event("u"), replace(checked, features=replace(checked.features, model="older")))
+    desk.revise()
+    assert desk.ledger.latest("u").revision == 1
+    assert "older" not in str(desk.rows("past"))
+    desk.register("work", photos["coffee"], **OLD)
     desk.revise()
     assert desk.ledger.latest("u").verdict == "violation"
 

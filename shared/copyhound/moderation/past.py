@@ -5,7 +5,7 @@ a reader has closed an epoch, it can read to that epoch's end and miss nothing, 
 """
 
 import base64
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import takewhile
@@ -15,7 +15,7 @@ import numpy as np
 
 from copyhound.catalogue.store import Store, records
 from copyhound.fingerprint.features import Features
-from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH
+from copyhound.fingerprint.shapes import FINGERPRINT_LENGTH
 from copyhound.moderation import uploads
 from copyhound.moderation.draft import Draft, transact
 from copyhound.moderation.keys import TIME_WIDTH, earliest_first, milliseconds
@@ -29,7 +29,7 @@ _EPOCH_WIDTH = 12
 
 class Row(NamedTuple):
     key: str
-    value: str
+    value: str = NOTHING
 
     @property
     def milliseconds(self) -> int:
@@ -52,15 +52,8 @@ class Row(NamedTuple):
         if made_by != model:
             return None
         parts = np.frombuffer(base64.b64decode(encoded), np.uint8).reshape(int(count), -1)
-        zeros = np.zeros(len(parts), np.uint8)
-        return Features(
-            model,
-            frames=zeros,
-            boxes=np.zeros((len(parts), 4), np.float32),
-            turns=zeros,
-            fingerprints=parts[:, :FINGERPRINT_LENGTH].view(np.int8),
-            codes=parts[:, FINGERPRINT_LENGTH:],
-            cells=np.empty((len(parts), 0, CELL_LENGTH), np.int8),
+        return Features.for_search(
+            model, parts[:, :FINGERPRINT_LENGTH].view(np.int8), parts[:, FINGERPRINT_LENGTH:]
         )
 
 
@@ -88,6 +81,8 @@ class PastIndex:
         self._model = model
         self._ages: OrderedDict[str, int] = OrderedDict()
         self.index = Index()
+        self.outdated: deque[str] = deque()
+        """The keys of rows that another model made."""
         self.through = ""
         """The last key that was read."""
 
@@ -107,6 +102,20 @@ class PastIndex:
                 self.index.add(row.upload_id, features)
                 self._ages[row.upload_id] = row.milliseconds
                 yield row
+            elif value != NOTHING:
+                self._ages[row.upload_id] = row.milliseconds
+                self.outdated.append(key)
+
+    def renew(self, key: str, features: Features) -> None:
+        """Give an outdated row this model's fingerprints, unless it has been deleted meanwhile."""
+
+        def prepare(draft: Draft) -> bool:
+            if value := draft.read(PAST, key):
+                draft.put(PAST, key, encode(features, Row(key, value).sequence))
+            return value is not None
+
+        if transact(self._store, prepare):
+            self.index.add(Row(key).upload_id, features)
 
     def forget_before(self, moment: datetime) -> None:
         cutoff = milliseconds(moment)

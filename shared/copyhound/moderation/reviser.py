@@ -11,7 +11,7 @@ from copyhound.arrays import Pixels
 from copyhound.catalogue import Reference, Rights
 from copyhound.catalogue.rights import Moment, Record
 from copyhound.catalogue.store import ConflictError, Store, Transaction, records
-from copyhound.errors import UnreadableError
+from copyhound.errors import FeaturelessError, UnreadableError
 from copyhound.findings import Candidate
 from copyhound.moderation import tallies
 from copyhound.moderation.draft import Draft, load
@@ -30,6 +30,7 @@ from copyhound.weights import model_version
 
 ARRIVALS = "arrivals"
 BATCH = 100
+RENEWALS = 20
 STRONG_PATIENCE = 64
 WEAK_PATIENCE = 6
 """Past uploads are verified nearest first, until this many in a row were no copies."""
@@ -105,7 +106,8 @@ class Reviser:
             draft.put(LEDGER, "progress", done)
             with suppress(ConflictError):  # Another reviser was faster.
                 self._store.commit(draft.transaction)
-        return sequence < head
+        self._describe_outdated_uploads()
+        return sequence < head or bool(self.past.outdated)
 
     def rehearse(self, reference_id: str, data: bytes, rights: Rights) -> dict[str, VerdictName]:
         """The verdict of each new match with a past upload, were this registered. It changes no verdict.
@@ -136,6 +138,16 @@ class Reviser:
             if row.key > progress.through and row.sequence < progress.horizon:
                 self._late.append(row)
         self.past.forget_before(self._ledger.clock() - timedelta(days=self._ledger.policy.past_days))
+
+    def _describe_outdated_uploads(self) -> None:
+        """After a change of model, a few at each step, so that revisions go on meanwhile."""
+        outdated = self.past.outdated
+        for _ in range(min(len(outdated), RENEWALS)):
+            key = outdated[-1]
+            picture = self._picture(self._ledger.standing(Row(key).upload_id))
+            if picture and (features := pipeline.upload_features(picture)):
+                self.past.renew(key, features)
+            outdated.pop()
 
     def _changes(self, after: int, limit: int = BATCH) -> tuple[list[str], int]:
         """The next references that changed, and the sequence number that they lead to."""
@@ -172,7 +184,10 @@ class Reviser:
     def _accuse(self, index: Index, reference: Reference, arrived: int) -> None:
         if not self.past:
             return
-        subject = self._catalogue.works.subject(reference.sha256)
+        try:
+            subject = self._catalogue.works.subject(reference.sha256)
+        except FeaturelessError:  # To a new model. The index leaves it out as well.
+            return
         for standing, found in self._copies(index, reference, subject, lambda s: s.sequence < arrived):
             with suppress(StaleError):  # The new picture is further on in the log.
                 self._ledger.revise(standing.upload.upload_id, "reference_registered", found, found.pixels)
