@@ -33,7 +33,7 @@ def test_an_empty_catalogue_clears_nothing(bare_site, copies):
 
 
 def test_a_submitted_picture_is_judged_rechecked_and_erased(site, stages, copies):
-    upload_id = "posts/é 1?#.jpg"
+    upload_id = "posts/é 1?#%2F.jpg\n"
     path, fields = quote(upload_id), {"upload_id": upload_id, "metadata": '{"post": 7}', "uploader": "bo"}
     sent = site.platform.post("/v1/uploads", files={"file": copies["cat"]}, data=fields)
     assert (sent.status_code, sent.json()) == (202, {"upload_id": upload_id})

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request, Security
 from fastapi.security import HTTPBearer
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from copyhound import pipeline
 from copyhound.catalogue import Answer, IndexFollower, Rights
@@ -19,6 +20,15 @@ from copyhound_workers.client import Client
 from copyhound_workers.console.tokens import Caller, Role, Tokens
 from copyhound_workers.service import Service
 from copyhound_workers.snapshots import Snapshots
+
+
+class _AnyText(PathConvertor):
+    """Ids may hold slashes and line ends. With `path`, the id "a\\n" would be taken for "a"."""
+
+    regex = r"[\s\S]+"
+
+
+register_url_convertor("text", _AnyText())
 
 
 class Backend:

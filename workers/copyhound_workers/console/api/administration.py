@@ -30,6 +30,6 @@ def create_token(backend: TheBackend, caller: Caller) -> NewToken:
     return NewToken(token=backend.tokens.create(caller))
 
 
-@router.delete("/tokens/{name:path}", status_code=204, dependencies=only())
+@router.delete("/tokens/{name:text}", status_code=204, dependencies=only())
 def revoke_token(backend: TheBackend, name: str) -> None:
     backend.tokens.revoke(name)

@@ -64,12 +64,12 @@ def list_references(
     return References(references=found[:limit], after=found[limit - 1].id if len(found) > limit else None)
 
 
-@router.get("/references/{reference_id:path}", dependencies=only("reviewer"))
+@router.get("/references/{reference_id:text}", dependencies=only("reviewer"))
 def read_reference(backend: TheBackend, reference_id: Name) -> Reference:
     return reference_of(backend, reference_id)
 
 
-@router.put("/references/{reference_id:path}", dependencies=only())
+@router.put("/references/{reference_id:text}", dependencies=only())
 def register_reference(
     backend: TheBackend,
     reference_id: Name,
@@ -81,13 +81,13 @@ def register_reference(
     return _granted(backend.register(reference_id, file.file.read(), given))
 
 
-@router.patch("/references/{reference_id:path}", dependencies=only())
+@router.patch("/references/{reference_id:text}", dependencies=only())
 def change_rights(backend: TheBackend, reference_id: Name, rights: GivenRights) -> Answer:
     reference_of(backend, reference_id)
     return _granted(backend.catalogue.update(reference_id, rights.plain()))
 
 
-@router.delete("/references/{reference_id:path}", dependencies=only())
+@router.delete("/references/{reference_id:text}", dependencies=only())
 def withdraw_reference(backend: TheBackend, reference_id: Name) -> Answer:
     """No new verdict names it, and those that did are revised. A registration still queued is void."""
     return _granted(backend.catalogue.withdraw(reference_id))
@@ -98,7 +98,7 @@ def list_conflicts(backend: TheBackend) -> list[Reference]:
     return backend.catalogue.conflicts()
 
 
-@router.post("/conflicts/{reference_id:path}", dependencies=only())
+@router.post("/conflicts/{reference_id:text}", dependencies=only())
 def settle_conflict(
     backend: TheBackend, caller: TheCaller, reference_id: Name, settlement: Settlement
 ) -> Answer:
@@ -111,7 +111,7 @@ def list_floods(backend: TheBackend) -> list[Flood]:
     return backend.ledger.floods()
 
 
-@router.delete("/floods/{reference_id:path}", status_code=204, dependencies=only())
+@router.delete("/floods/{reference_id:text}", status_code=204, dependencies=only())
 def lift_flood(backend: TheBackend, reference_id: Name) -> None:
     """Accept the matches as real: they are judged again, and the reference's limit rises tenfold."""
     backend.ledger.lift_flood(reference_id)

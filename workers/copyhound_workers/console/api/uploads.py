@@ -59,21 +59,21 @@ def submit_picture(
     )
 
 
-@router.get("/uploads/{upload_id:path}", dependencies=only("platform", "reviewer"))
+@router.get("/uploads/{upload_id:text}", dependencies=only("platform", "reviewer"))
 def read_verdicts(backend: TheBackend, upload_id: Name) -> Verdicts:
     """The latest verdict in full, and the revisions that led to it. 404 until the first is out."""
     standing = standing_of(backend, upload_id)
     return Verdicts(latest=standing.issued(), revisions=standing.revisions)
 
 
-@router.delete("/uploads/{upload_id:path}", status_code=202, dependencies=only("platform"))
+@router.delete("/uploads/{upload_id:text}", status_code=202, dependencies=only("platform"))
 def erase_upload(backend: TheBackend, upload_id: Name) -> Accepted:
     """Have the workers delete all that was derived from an upload, its cases included."""
     backend.client.send(UploadErased(upload_id=upload_id))
     return Accepted(upload_id=upload_id)
 
 
-@router.post("/rechecks/{upload_id:path}", status_code=202, dependencies=only("platform", "reviewer"))
+@router.post("/rechecks/{upload_id:text}", status_code=202, dependencies=only("platform", "reviewer"))
 def recheck_upload(backend: TheBackend, upload_id: Name) -> Accepted:
     """Have an upload checked against the catalogue as it is now. It gets a new revision."""
     standing_of(backend, upload_id)
