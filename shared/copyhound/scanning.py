@@ -44,6 +44,7 @@ class _Checker:
     trial: bool
     method: str | None
     descriptors: DescriptorMode
+    weak: bool
 
     def __post_init__(self) -> None:
         # A method that cannot run must say so before any result is out.
@@ -74,9 +75,9 @@ class _Checker:
         findings = self.alone.findings(picture) if self.alone else self._verified(picture, itself)
         if findings is None:
             return Verdict.unreadable("not_applicable", f"{self.method} does not apply to this picture")
-        references = self.catalogue.references(
-            f.reference_id for f in findings if f.reference_id not in itself
-        )
+        least = 0 if self.weak else self.thresholds.review
+        findings = [each for each in findings if each.score >= least and each.reference_id not in itself]
+        references = self.catalogue.references(each.reference_id for each in findings)
         sampled = picture.sampled or bool(self.alone and len(picture.frames) > 1)
         verdict = judge(
             findings, references, uploader, None, self.thresholds, trial=self.trial, sampled=sampled
@@ -101,7 +102,8 @@ class Scanner:
     """Keeps the references ready between checks. Changes to a catalogue are seen at once.
 
     `references` is a catalogue or its folder, a folder of pictures, or one picture. `method` names a
-    published method to use alone. `progress` hears how many of how many new references are described.
+    published method to use alone. `weak` keeps the weak candidates, among a verdict's `dismissed`.
+    `progress` hears how many of how many new references are described.
     """
 
     def __init__(
@@ -112,6 +114,7 @@ class Scanner:
         trial: bool = False,
         method: str | None = None,
         descriptors: DescriptorMode = "lazy",
+        weak: bool = False,
         jobs: int = 1,
         progress: Callable[[int, int], None] = lambda *_: None,
     ) -> None:
@@ -136,6 +139,7 @@ class Scanner:
             trial,
             method,
             descriptors,
+            weak,
         )
 
     def _require_references(self) -> None:

@@ -39,6 +39,11 @@ def test_an_import_never_undoes_a_later_withdrawal(exported, other):
     assert other.get("cat") is None
 
 
+def test_an_import_says_what_it_withdraws(exported, other, photos):
+    other.register("old", photos["coffee"], request=Request(version=6))
+    assert outcomes(exported, other) == ["removed", "indexed", "held"]
+
+
 def test_an_import_never_replaces_another_picture(exported, other, photos):
     other.register("cat", photos["coffee"], request=Request(requested_at="2020-01-01"))
     assert outcomes(exported, other)[0] == "refused"

@@ -105,10 +105,13 @@ class Archive:
         return None
 
     def import_into(self, catalogue: Catalogue, jobs: int = 1) -> Generator[Answer, None, None]:
-        """An answer for each reference. Where both catalogues know an id, the later request wins."""
+        """An answer for each reference added or withdrawn. Where both know an id, the later request wins."""
         references = self.contents.references
         for reference_id, stamp in self.contents.withdrawals.items():
-            catalogue.withdraw(reference_id, Request(**dict(stamp)))
+            was_here = catalogue.get(reference_id)
+            answer = catalogue.withdraw(reference_id, Request(**dict(stamp)))
+            if was_here and answer.outcome == "removed":
+                yield answer
         peers = {reference.id for reference in references}
         hashes = [reference.sha256 for reference in references]
         with closing(in_parallel(partial(self._deposit, catalogue), hashes, jobs)) as refusals:

@@ -1,5 +1,6 @@
 """Registering, changing and withdrawing references. Each change is one transaction of the store."""
 
+import json
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -132,8 +133,10 @@ class Catalogue:
 
     def subject(self, reference_id: str) -> Subject | None:
         """What uploads are verified against; None for a reference that is withdrawn or held."""
-        reference = self.get(reference_id)
-        return self.works.subject(reference.sha256) if reference and not reference.held else None
+        # Most uploads ask for this, so the rights are left unparsed.
+        (value,) = self.store.read(REFERENCES, [reference_id])
+        record = json.loads(value) if value else None
+        return self.works.subject(record["sha256"]) if record and not record["conflicts"] else None
 
     def classifier(self) -> Classifier | None:
         """The `cnn` method, if it was trained for this catalogue."""

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -14,7 +14,6 @@ from copyhound.errors import CopyhoundError
 
 DATABASE = "catalogue.sqlite"
 _SCHEMA = """
-PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
 CREATE TABLE IF NOT EXISTS records (
     name TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (name, key)
@@ -37,6 +36,10 @@ class SqliteStore:
             self._database = sqlite3.connect(
                 folder / DATABASE, timeout=60, isolation_level=None, check_same_thread=False
             )
+            # When two processes start one database at once, SQLite turns one away without waiting.
+            # The other then sets the mode, which is kept in the file.
+            with suppress(sqlite3.OperationalError):
+                self._database.execute("PRAGMA journal_mode = WAL")
             self._database.executescript(_SCHEMA)
 
     @contextmanager
@@ -92,7 +95,9 @@ class SqliteStore:
 
     def read_blob(self, name: str) -> bytes | None:
         try:
-            return (self._blobs / name).read_bytes()
+            # Most uploads read a blob or two, and joining paths with pathlib would double the cost.
+            with open(f"{self._blobs}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+                return file.readall()
         except FileNotFoundError:
             return None
 

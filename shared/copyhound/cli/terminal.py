@@ -47,7 +47,7 @@ class Progress:
         if now - self._shown < (0.1 if self._live else 5):
             return
         self._shown = now
-        minutes, seconds = divmod(round((now - self._started) / done * (total - done)), 60)
+        minutes, seconds = divmod(round((now - self._started) / done * max(total - done, 0)), 60)
         state = f"{done:,} of {total:,}, {minutes}:{seconds:02} left"
         if self._live:
             self._draw(f"{self._label} [{'#' * (_BAR * done // total):{_BAR}}] {state}")

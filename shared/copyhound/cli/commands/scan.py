@@ -81,7 +81,9 @@ def command(
     thresholds = Thresholds(review_score, violation_score)
     files = options.pictures_among(uploads)
     with Progress("describing references") as progress:
-        scanner = Scanner(references, thresholds=thresholds, progress=progress, **settings)
+        scanner = Scanner(
+            references, thresholds=thresholds, weak=min_score is not None, progress=progress, **settings
+        )
     if scanner.folder:
         _say_what_was_left_out(scanner.folder)
     if report:
