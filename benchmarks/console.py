@@ -88,9 +88,7 @@ def record_non_copies(service, strangers, count):
     service.database.redis.xtrim(service.database.key(keys.VERDICTS), 0, approximate=False)
     each = (service.database.memory()[0] - before) / count
     regions = statistics.mean(map(len, described))
-    print(
-        f"A non-copy of {regions:.1f} regions: recorded in {1000 * seconds:.2f} ms, kept in {each:,.0f} bytes of Redis"
-    )
+    print(f"A non-copy of {regions:.1f} regions costs {1000 * seconds:.2f} ms and {each:,.0f} bytes of Redis")
 
 
 def row(what, requests):

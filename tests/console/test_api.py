@@ -8,6 +8,8 @@ from urllib.parse import quote
 import pytest
 import redis
 
+from tests.moderation.desk import Desk
+
 
 def test_a_picture_is_checked_at_once_and_nothing_is_kept(site, platform, copies):
     def check(data, **fields):
@@ -105,6 +107,31 @@ def test_a_decision_is_published_in_the_tokens_name_and_only_once(site, platform
     assert [(v["verdict"], v["revision"]) for v in platform.verdicts()] == [("review", 1), ("violation", 2)]
     (case,) = site.reviewer.get("/v1/cases?status=decided").json()["cases"]
     assert case["history"][-1]["decided_by"] == "reviewer"
+
+
+def test_a_registration_revises_past_uploads_through_the_workers(site, platform, stages, photos, copies):
+    platform.upload("u", copies["coffee"])
+    stages.drain()
+    rights = json.dumps({"holder": "Studio", "published_at": "2020-01-01"})
+    site.administrator.put("/v1/references/work", files={"file": photos["coffee"]}, data={"rights": rights})
+    stages.revise()
+    site.administrator.delete("/v1/references/work")
+    stages.revise()
+    assert [(verdict["verdict"], verdict["cause"]) for verdict in platform.verdicts()] == [
+        ("clear", "upload"),
+        ("violation", "reference_registered"),
+        ("clear", "reference_withdrawn"),
+    ]
+
+
+def test_a_flood_is_shown_until_it_is_lifted(site, copies):
+    desk = Desk(site.desk.catalogue, flood_matches=1)
+    for name in "ab":
+        desk.upload(name, copies["cat"], {"cat": 0.99})
+    assert [flood["reference_id"] for flood in site.reviewer.get("/v1/floods").json()] == ["cat"]
+    assert "Its matches now go to review" in site.reviewer.get("/cases").text
+    assert [site.administrator.delete("/v1/floods/cat").status_code for _ in range(2)] == [204, 404]
+    assert site.reviewer.get("/v1/status").json()["floods"] == 0
 
 
 def test_a_case_exports_as_one_file_that_can_be_verified(site, copies):

@@ -32,7 +32,7 @@ ARRIVALS = "arrivals"
 BATCH = 100
 RENEWALS = 20
 STRONG_PATIENCE = 64
-WEAK_PATIENCE = 6
+WEAK_PATIENCE = 4
 """Past uploads are verified nearest first, until this many in a row were no copies."""
 
 
