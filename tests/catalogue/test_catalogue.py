@@ -45,6 +45,13 @@ def test_rights_change_without_describing_the_picture_again(catalogue, photos, m
     assert catalogue.update("dog", MUSEUM).outcome == "refused"
 
 
+def test_a_search_looks_at_ids_titles_and_holders_only(catalogue, photos):
+    catalogue.register("a", photos["cat"], Rights(title='"Straße" 7'))
+    catalogue.register("b", photos["cat"], Rights(holder="Museum", holder_accounts=["shop"]))
+    for text, wanted in {'"STRASSE"': "a", "muse": "b", "b": "b", "shop": "", "": "ab"}.items():
+        assert "".join(reference.id for reference in catalogue.search(text)) == wanted
+
+
 def test_repeating_a_registration_logs_nothing(catalogue, photos):
     catalogue.register("cat", photos["cat"], MUSEUM)
     first = catalogue.get("cat")

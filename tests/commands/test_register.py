@@ -97,6 +97,12 @@ def test_a_conflict_is_listed_and_settled(run):
     assert (record["state"], record["settled_by"]) == ("active", "desk")
 
 
+def test_a_second_holder_cannot_take_over_a_file(run):
+    for holder in ("Museum", "Agency", "Agency"):
+        run("register", "catalogue", "works/cat.jpg", "--holder", holder)
+    assert listed(run).columns("holder", "state") == [("Museum", "active"), ("Agency", "held")]
+
+
 def test_an_export_imports_into_a_new_catalogue(run):
     run("register", "catalogue", "works", "--holder", "Museum")
     run("export", "catalogue", "all.zip")

@@ -108,7 +108,10 @@ class Catalogue:
     def search(self, text: str = "", after: str = "") -> Iterator[Reference]:
         """In order of id, those whose id, title or holder contains the text, in any case."""
         wanted = text.casefold()
+        as_stored = json.dumps(wanted, ensure_ascii=False)[1:-1]
         for _, value in records(self.store, REFERENCES, after=after):
+            if as_stored not in value.casefold():  # Far cheaper than parsing the record.
+                continue
             reference = Reference.model_validate_json(value)
             names = (reference.id, reference.rights.title, reference.rights.holder)
             if any(name and wanted in name.casefold() for name in names):

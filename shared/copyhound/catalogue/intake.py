@@ -81,7 +81,10 @@ def id_for(catalogue: Catalogue, entry: Entry, sha256: str) -> str:
     plain = path_id(entry.path)
     marked = f"{plain}#{sha256[:8]}"
     known = catalogue.references([plain, marked])
-    return marked if marked in known or (plain in known and known[plain].sha256 != sha256) else plain
+    name = marked if marked in known or (plain in known and known[plain].sha256 != sha256) else plain
+    # A second holder's claim to one file is a conflict to settle, and no change of holder.
+    holder, claimant = known[name].rights.holder if name in known else None, entry.rights.holder
+    return f"{name}#{claimant}" if holder and claimant and holder != claimant else name
 
 
 def register_all(

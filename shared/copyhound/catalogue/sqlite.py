@@ -28,8 +28,8 @@ class SqliteStore:
     """Threads may share one. Each process opens its own. It has no listeners, so it announces nothing."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._blobs = folder / "blobs"
+        self.folder = folder.absolute()
+        self._blobs = self.folder / "blobs"
         self._lock = threading.RLock()
         folder.mkdir(parents=True, exist_ok=True)
         with self._exclusive():
