@@ -23,6 +23,9 @@ SYSTEM_NAMES = frozenset(
     }
 )
 
+CATALOGUE_FILE = "catalogue.sqlite"
+"""Marks a catalogue's folder, whose stored originals and previews are not the user's pictures."""
+
 
 class Skipped(NamedTuple):
     path: Path
@@ -59,6 +62,8 @@ def _reason_to_skip(entry: os.DirEntry[str], path: Path, is_folder: bool) -> str
     if entry.name.lower() in SYSTEM_NAMES or entry.name.startswith("._"):
         return "system file"
     if is_folder:
+        if os.access(path / CATALOGUE_FILE, os.F_OK):
+            return "catalogue"
         return "hidden folder" if entry.name.startswith(".") else None
     if entry.is_symlink() and not os.access(path, os.F_OK):
         return None if path.suffix.lower() in formats.SUFFIXES else "broken link"

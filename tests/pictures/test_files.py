@@ -43,6 +43,11 @@ def test_clutter_is_skipped_and_summed_up(tmp_path):
     )
 
 
+def test_a_catalogue_among_the_pictures_is_not_walked(catalogue, tmp_path):
+    put(tmp_path, "a.jpg", "catalogue/stored.jpg")
+    assert listed(tmp_path) == (["a.jpg"], {"catalogue": "catalogue"})
+
+
 def test_links_are_followed_and_loops_are_not(tmp_path):
     put(tmp_path, "top/z/a.jpg", "elsewhere/b.jpg", "outside.jpg")
     links = {

@@ -3,11 +3,18 @@
 from functools import cache
 
 from copyhound import weights
+from copyhound.hashing import storage
 from copyhound.hashing.hasher import Hasher
+from copyhound.hashing.partition import Partition
 
-__all__ = ["Hasher", "shipped_hasher"]
+__all__ = ["Hasher", "Partition", "shipped_hasher", "shipped_partition"]
 
 
 @cache
 def shipped_hasher() -> Hasher:
-    return Hasher.load(weights.FOLDER / "hash.npz")
+    return storage.load_hasher(weights.FOLDER / storage.FILE_NAME)
+
+
+@cache
+def shipped_partition() -> Partition:
+    return storage.load_partition(weights.FOLDER / storage.FILE_NAME)

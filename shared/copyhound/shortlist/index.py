@@ -1,83 +1,145 @@
 """The index of references' views, or of past uploads' regions."""
 
+import threading
 from pathlib import Path
 
-import faiss
 import numpy as np
 
-from copyhound.arrays import Codes, Integers
+from copyhound.arrays import Floats, Integers
 from copyhound.errors import CopyhoundError
 from copyhound.findings import Candidate
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features
+from copyhound.hashing import shipped_hasher
 from copyhound.shortlist import snapshot
+from copyhound.shortlist.hamming import InvertedFile, flat_scan, nearest_rows
+from copyhound.shortlist.rows import Rows
 from copyhound.weights import model_version
 
 FILE_NAME = "index.snapshot"
-NEIGHBOURS = 128
 MOST_CANDIDATES = 32
+REACH = 350_000
+"""The codes that a search reads for each region. Up to twice as many, a flat scan of all is as fast."""
+_FILING_BATCH = 1024
+_EXACT_BATCH = 512
 
 
 class Index:
-    def __init__(self) -> None:
+    """Pictures by id. What a search finds depends on the pictures held, never on how they got there.
+
+    Threads may share one.
+    """
+
+    def __init__(self, reach: int = REACH) -> None:
         self.model = model_version()
         self.sequence = 0
-        self._entries: dict[str, tuple[Codes, Integers]] = {}
+        """The number given when the index was last saved."""
+        self.reach = reach
+        self._lock = threading.RLock()
+        self._adopt(Rows.empty(shipped_hasher().bits // 8))
+
+    def _adopt(self, rows: Rows) -> None:
+        self._rows = rows
+        self._inverted: InvertedFile | None = None
+        if len(rows.lists):
+            self._inverted_file()
+
+    def _inverted_file(self) -> InvertedFile:
+        self._inverted = self._inverted or InvertedFile(self._rows)
+        return self._inverted
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._rows.slots)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._entries
+        return name in self._rows.slots
 
-    def add(self, name: str, features: Features) -> None:
+    def _check(self, features: Features) -> None:
         if features.model != self.model:
             raise CopyhoundError(f"features of model {features.model} do not fit an index of {self.model}")
-        self._entries[name] = (features.codes.copy(), features.fingerprints.copy())
+
+    def add(self, name: str, features: Features) -> None:
+        """Replaces what the id held."""
+        self._check(features)
+        with self._lock:
+            self.remove(name)
+            rows = self._rows
+            rows.append(name, features)
+            # Lists are made from half the size that needs them, so that no search waits for them all.
+            if len(rows) > self.reach and len(rows) - len(rows.lists) >= _FILING_BATCH:
+                self._inverted_file().file(_FILING_BATCH)
 
     def remove(self, name: str) -> None:
-        self._entries.pop(name, None)
-
-    def _rows(self) -> tuple[list[str], Codes, Integers]:
-        names = sorted(self._entries)
-        owners = [name for name in names for _ in self._entries[name][0]]
-        if not owners:
-            return [], np.empty((0, 1), np.uint8), np.empty((0, 1), np.int8)
-        return owners, *(np.vstack([self._entries[name][column] for name in names]) for column in (0, 1))
-
-    def _rank(self, features: Features, neighbours: int | None) -> list[Candidate]:
-        owners, codes, fingerprints = self._rows()
-        if not owners or not len(features):
-            return []
-        queries = np.ascontiguousarray(features.codes)
-        rows = np.unique(faiss.knn_hamming(queries, codes, min(neighbours or len(codes), len(codes)))[1])
-        dots = (fingerprints[rows].astype(np.float32) @ features.fingerprints.T.astype(np.float32)).max(
-            axis=1
-        )
-        best = {owners[rows[at]]: float(dots[at]) / FINGERPRINT_SCALE**2 for at in np.argsort(dots)}
-        return sorted(map(Candidate._make, best.items()), key=lambda found: (-found[1], found[0]))
+        with self._lock:
+            if name not in self:
+                return
+            dead = self._rows.remove(name)
+            if self._inverted:
+                self._inverted.forget(dead)
+            if self._rows.live_count < len(self._rows) // 2:
+                self._adopt(self._rows.compacted())
 
     def search(self, features: Features) -> list[Candidate]:
-        return self._rank(features, NEIGHBOURS)[:MOST_CANDIDATES]
+        """The ids with a code near one of these, by their exact cosine, best first and then by id."""
+        self._check(features)
+        with self._lock:
+            if not len(features) or not self._rows.live_count:
+                return []
+            return self._rerank(features, self._neighbours(features))
+
+    def _neighbours(self, features: Features) -> Integers:
+        if self._rows.live_count <= 2 * self.reach:
+            return nearest_rows(self._rows, flat_scan(self._rows, features.codes))
+        return nearest_rows(self._rows, self._inverted_file().scan(features, self.reach))
+
+    def _rerank(self, features: Features, rows: Integers) -> list[Candidate]:
+        dots = _best_dots(features.fingerprints, self._rows.fingerprints.take(rows))
+        return self._candidates(rows, dots, MOST_CANDIDATES)
 
     def search_all(self, features: Features, least_cosine: float) -> list[Candidate]:
-        return [found for found in self._rank(features, None) if found.cosine >= least_cosine]
+        """Every id that reaches this cosine, by brute force over the fingerprints: no hash can lose one."""
+        self._check(features)
+        with self._lock:
+            if not len(features) or not self._rows.live_count:
+                return []
+            pieces = self._rows.fingerprints.pieces(_EXACT_BATCH)
+            dots = np.concatenate(
+                [_best_dots(features.fingerprints, piece) for _, piece in pieces], dtype=float
+            )
+            rows = np.flatnonzero(dots / FINGERPRINT_SCALE**2 >= least_cosine)
+            rows = rows[self._rows.are_alive(rows)]
+            return self._candidates(rows, dots[rows], len(rows))
+
+    def _candidates(self, rows: Integers, dots: Floats, most: int) -> list[Candidate]:
+        slots, firsts = np.unique(self._rows.slots_of(rows), return_index=True)
+        cosines = np.maximum.reduceat(dots, firsts).astype(np.float64) / FINGERPRINT_SCALE**2
+        if len(slots) > most:
+            leading = cosines >= np.partition(cosines, -most)[-most]
+            slots, cosines = slots[leading], cosines[leading]
+        order = np.argsort(-cosines)
+        names = map(self._rows.names.__getitem__, slots[order].tolist())
+        ranked = sorted(zip((-cosines[order]).tolist(), names, strict=True))[:most]
+        return [Candidate(name, -negated) for negated, name in ranked]
 
     def save(self, folder: Path, sequence: int) -> None:
-        owners, codes, fingerprints = self._rows()
-        facts = {"model": self.model, "sequence": sequence, "owners": owners}
-        snapshot.write(folder / FILE_NAME, facts, {"codes": [codes], "fingerprints": [fingerprints]})
-        self.sequence = sequence
+        """Replace the folder's snapshot, and carry on from the mapped file, which frees the memory."""
+        with self._lock:
+            names, arrays = self._rows.live_arrays()
+            facts = {"model": self.model, "sequence": sequence, "names": names}
+            self._adopt(Rows(names, snapshot.write(folder / FILE_NAME, facts, arrays)))
+            self.sequence = sequence
 
     @classmethod
-    def load(cls, folder: Path) -> "Index":
+    def load(cls, folder: Path, reach: int = REACH) -> "Index":
+        """Raises SnapshotError unless the folder has a whole snapshot of this model."""
         facts, arrays = snapshot.read(folder / FILE_NAME)
-        index = cls()
+        index = cls(reach)
         if facts["model"] != index.model:
             raise snapshot.SnapshotError(f"the snapshot in {folder} was made with another model")
         index.sequence = facts["sequence"]
-        for name, start, count in zip(
-            *np.unique(facts["owners"], return_index=True, return_counts=True), strict=True
-        ):
-            rows = slice(start, start + count)
-            index._entries[str(name)] = (arrays["codes"][rows], arrays["fingerprints"][rows])
+        index._adopt(Rows(facts["names"], arrays))
         return index
+
+
+def _best_dots(queries: Integers, fingerprints: Integers) -> Floats:
+    """Single precision holds a dot product of two int8 fingerprints exactly."""
+    return np.asarray((queries.astype(np.float32) @ fingerprints.astype(np.float32).T).max(axis=0))

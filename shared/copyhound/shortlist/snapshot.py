@@ -4,15 +4,17 @@ The file is the arrays' bytes, each at a multiple of 64, then a JSON table of co
 the format, the table's length, and a CRC-32 of all that comes before the trailer.
 """
 
+import contextlib
 import json
 import mmap
 import os
+import secrets
 import struct
-import tempfile
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -24,6 +26,8 @@ MAGIC = b"copyhound index\n"
 _TRAILER = struct.Struct("<16sIQI")
 _ALIGNMENT = 64
 _BLOCK = 1 << 18
+_PARTIAL = ".partial-"
+_ABANDONED_SECONDS = 600
 
 
 class SnapshotError(CopyhoundError):
@@ -44,40 +48,62 @@ def _contents(facts: Mapping[str, Any], arrays: Mapping[str, Iterable[Integers]]
     yield json.dumps({"facts": facts, "arrays": places}).encode()
 
 
-def write(path: Path, facts: Mapping[str, Any], arrays: Mapping[str, Iterable[Integers]]) -> None:
-    """Each array comes in one or more pieces, so that none has to be in memory whole."""
+def _unpack(file: BinaryIO) -> tuple[dict[str, Any], dict[str, Integers]]:
+    mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    end = len(mapped) - _TRAILER.size
+    table = json.loads(mapped[end - _TRAILER.unpack(mapped[end:])[2] : end])
+    return table["facts"], {
+        name: np.ndarray((place["rows"], *place["row"]), place["type"], mapped, place["offset"])
+        for name, place in table["arrays"].items()
+    }
+
+
+def write(
+    path: Path, facts: Mapping[str, Any], arrays: Mapping[str, Iterable[Integers]]
+) -> dict[str, Integers]:
+    """Each array comes in one or more pieces, so that none has to be in memory whole. Returns them mapped."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
-        partial, checksum = Path(scratch, path.name), 0
-        with partial.open("wb") as file:
+    _remove_abandoned(path.parent)
+    partial, checksum = path.with_name(f"{_PARTIAL}{secrets.token_hex(8)}"), 0
+    try:
+        with partial.open("x+b") as file:
             for piece in _contents(facts, arrays):
                 file.write(piece)
                 checksum = zlib.crc32(piece, checksum) if len(piece) else checksum
             file.write(_TRAILER.pack(MAGIC, FORMAT, len(piece), checksum))
-        # No fsync: a file torn by a power cut fails its checksum, and the index is rebuilt.
-        partial.replace(path)
+            # No fsync: a file torn by a power cut fails its checksum, and the index is rebuilt.
+            file.flush()
+            partial.replace(path)
+            return _unpack(file)[1]
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """What a killed writer left."""
+    for partial in folder.glob(f"{_PARTIAL}*"):
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                partial.unlink()
+
+
+def _verify(file: BinaryIO, path: Path) -> None:
+    end = file.seek(-_TRAILER.size, os.SEEK_END)
+    magic, version, table_length, stated = _TRAILER.unpack(file.read())
+    if magic == MAGIC and version != FORMAT:
+        raise SnapshotError(f"{path} has format {version}, and this copyhound reads {FORMAT}")
+    # Read, not mapped, so that checking does not make the whole file resident.
+    checksum = file.seek(0)
+    for start in range(0, end, _BLOCK):
+        checksum = zlib.crc32(file.read(min(_BLOCK, end - start)), checksum)
+    if magic != MAGIC or checksum != stated or table_length > end:
+        raise SnapshotError(f"{path} is damaged")
 
 
 def read(path: Path) -> tuple[dict[str, Any], dict[str, Integers]]:
     try:
         with path.open("rb") as file:
-            end = os.fstat(file.fileno()).st_size - _TRAILER.size
-            if end <= 0:
-                raise SnapshotError(f"{path} is cut short")
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            magic, version, table_length, stated = _TRAILER.unpack(mapped[end:])
-            if magic == MAGIC and version != FORMAT:
-                raise SnapshotError(f"{path} has format {version}, and this copyhound reads {FORMAT}")
-            # Read, not mapped, so that checking does not make the whole file resident.
-            checksum = 0
-            for start in range(0, end, _BLOCK):
-                checksum = zlib.crc32(file.read(min(_BLOCK, end - start)), checksum)
-        if magic != MAGIC or checksum != stated:
-            raise SnapshotError(f"{path} is damaged")
-        table = json.loads(mapped[end - table_length : end])
+            _verify(file, path)
+            return _unpack(file)
     except (OSError, ValueError) as error:
         raise SnapshotError(f"{path} cannot be read: {error}") from error
-    return table["facts"], {
-        name: np.ndarray((place["rows"], *place["row"]), place["type"], mapped, place["offset"])
-        for name, place in table["arrays"].items()
-    }

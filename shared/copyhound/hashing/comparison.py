@@ -1,0 +1,152 @@
+"""How often each hash keeps an edited copy's true reference on the shortlist."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from copyhound.arrays import Floats
+from copyhound.errors import CopyhoundError
+from copyhound.hashing import baselines, ils
+from copyhound.hashing.hasher import Hasher
+from copyhound.hashing.loss import SemanticLoss
+from copyhound.hashing.samples import Samples, edited_copies, reference_views, shuffled_photos, training_pairs
+from copyhound.hashing.training import MOST_PHOTOS
+
+LENGTHS = (32, 64, 128, 256)
+NEIGHBOURS = 100
+MOST_REFERENCES = 3_400
+_BATCH = 250
+
+
+@dataclass(frozen=True)
+class Row:
+    method: str
+    bits: int | None
+    recall: float
+    lost: int
+    """Queries whose reference exact search keeps and this hash does not."""
+    gap: float | None = None
+    """ILS's recall less this one's, with its 95% interval over paired queries."""
+    gap_low: float | None = None
+    gap_high: float | None = None
+    loss: float | None = None
+    """tr(H'MH) for each bit of the training codes."""
+    flipped: float | None = None
+    """The share of the training codes' bits that the search changed."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rows: list[Row]
+    training: int
+    views: int
+    queries: int
+
+    def markdown(self) -> str:
+        lines = [
+            f"Trained on {self.training:,} descriptors. {self.queries:,} edited queries each get the"
+            f" {NEIGHBOURS} nearest of {self.views:,} reference views.",
+            "",
+            "| bits | hash | recall, % | lost | ILS less this (95% interval) | loss | bits flipped, % |",
+            "|---|---|---|---|---|---|---|",
+        ]
+        for row in self.rows:
+            gap = [100 * value for value in (row.gap, row.gap_low, row.gap_high) if value is not None]
+            cells = (
+                row.bits or "",
+                row.method,
+                f"{100 * row.recall:.2f}",
+                row.lost,
+                "{:+.2f} ({:+.2f} to {:+.2f})".format(*gap) if gap else "",
+                "" if row.loss is None else f"{row.loss:.3f}",
+                "" if row.flipped is None else f"{100 * row.flipped:.1f}",
+            )
+            lines.append(f"| {' | '.join(map(str, cells))} |")
+        return "\n".join(lines) + "\n"
+
+
+class _Fitted(NamedTuple):
+    method: str
+    hasher: Hasher
+    loss: float | None = None
+    flipped: float | None = None
+
+
+def _fit_all(training: Samples, loss: SemanticLoss, bits: int, seed: int) -> Iterator[_Fitted]:
+    """ILS comes last."""
+    yield _Fitted("random", baselines.random_projection(training.fingerprints, bits, seed))
+    yield _Fitted("pca", baselines.pca_signs(training.fingerprints, bits))
+    itq = baselines.itq(training.fingerprints, bits, seed)
+    yield _Fitted("itq", itq)
+    starts = {"trace": ils.trace_solution(loss, bits), "itq": ils.signs(itq.project(training.fingerprints))}
+    for before, after, start in (
+        ("trace", "trace-ils", starts["trace"]),
+        ("ils-start", "ils", starts["itq"]),
+    ):
+        yield _Fitted(before, loss.hasher(start), loss.value(start) / start.size)
+        codes = ils.Search(loss, seed).run(start)
+        yield _Fitted(
+            after, loss.hasher(codes), loss.value(codes) / codes.size, float(np.mean(codes != start))
+        )
+
+
+def kept(references: Samples, queries: Samples, describe: Callable[[Floats], Floats]) -> Floats:
+    """Whether each query's neighbours, by dot product, hold a view of its photo. Ties split evenly."""
+    views, results = describe(references.fingerprints), []
+    for start in range(0, len(queries.sources), _BATCH):
+        batch = slice(start, start + _BATCH)
+        for scores, source in zip(
+            describe(queries.fingerprints[batch]) @ views.T, queries.sources[batch], strict=True
+        ):
+            best = scores[slice(*np.searchsorted(references.sources, (source, source + 1)))].max(
+                initial=-np.inf
+            )
+            ahead = np.count_nonzero(scores > best) + (np.count_nonzero(scores == best) - 1) / 2
+            results.append(ahead < NEIGHBOURS)
+    return np.array(results)
+
+
+def paired_interval(differences: Floats, sources: Floats) -> tuple[float, float, float]:
+    """The mean and its 95% interval. Copies of one photo are not independent, so they count as a cluster."""
+    mean = float(differences.mean())
+    clusters = np.bincount(sources, differences - mean)
+    margin = 1.96 * math.sqrt(clusters @ clusters) / len(differences)
+    return mean, mean - margin, mean + margin
+
+
+def compare_samples(
+    training: Samples, references: Samples, queries: Samples, lengths: Sequence[int] = LENGTHS, seed: int = 0
+) -> Comparison:
+    exact = kept(references, queries, lambda fingerprints: fingerprints)
+    rows, loss = [Row("exact", None, float(exact.mean()), 0)], SemanticLoss(*training)
+    for bits in lengths:
+        fitted = list(_fit_all(training, loss, bits, seed))
+        results = [kept(references, queries, _signs_of(each.hasher)) for each in fitted]
+        for each, result in zip(fitted, results, strict=True):
+            gap = paired_interval(results[-1].astype(float) - result, queries.sources)
+            recall, lost = float(result.mean()), int(np.count_nonzero(exact & ~result))
+            shown = (None, None, None) if each is fitted[-1] else gap
+            rows.append(Row(each.method, bits, recall, lost, *shown, each.loss, each.flipped))
+    return Comparison(rows, len(training.sources), len(references.sources), len(queries.sources))
+
+
+def _signs_of(hasher: Hasher) -> Callable[[Floats], Floats]:
+    """The dot product of two such vectors orders them as their Hamming distance does."""
+    return lambda fingerprints: ils.signs(hasher.project(fingerprints))
+
+
+def compare_hashes(
+    folders: Sequence[Path], *, queries: int = 10_000, lengths: Sequence[int] = LENGTHS, seed: int = 0
+) -> Comparison:
+    """Up to half of the photos become the catalogue, and the hashes train on the others."""
+    paths = shuffled_photos(folders, seed)
+    if len(paths) <= 2 * max(lengths):
+        raise CopyhoundError(f"comparing hashes of {max(lengths)} bits needs over {2 * max(lengths)} photos")
+    split = min(len(paths) // 2, MOST_REFERENCES)
+    copies = edited_copies(paths[: min(split, queries)], math.ceil(queries / split), seed)
+    training = training_pairs(paths[split:][:MOST_PHOTOS], seed)
+    return compare_samples(training, reference_views(paths[:split]), copies, lengths, seed)
