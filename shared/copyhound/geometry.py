@@ -110,7 +110,7 @@ def unit_to_pixel(width: int, height: int) -> Matrix:
 
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
-    """Resample without aliasing. Halving first is several times faster than area averaging."""
+    """Halving first comes close to area averaging, and is several times faster."""
     while pixels.shape[1] >= 2 * width or pixels.shape[0] >= 2 * height:
         rows, columns = pixels.shape[:2]
         size = (
@@ -133,7 +133,7 @@ def shrink(pixels: Pixels, longest_side: int) -> Pixels:
 
 
 def rectify(pixels: Pixels, matrix: Matrix, width: int, height: int) -> Pixels:
-    """Resample the quadrilateral onto which a map sends the unit square, without aliasing."""
+    """Resample the quadrilateral onto which a map sends the unit square."""
     rows, columns = pixels.shape[:2]
     corners = project(matrix, UNIT_SQUARE) * (columns, rows)
     left, top = np.floor(corners.min(axis=0) - 2).clip(0, (columns - 1, rows - 1)).astype(int).tolist()

@@ -1,1 +1,1 @@
-"""Builds a labelled set from any folder of photos, and measures detectors on it."""
+"""Builds a labelled set from any folder of photos, and measures copyhound and its peers on it."""

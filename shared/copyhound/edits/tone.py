@@ -3,18 +3,19 @@
 import cv2
 import numpy as np
 
+from copyhound.arrays import Floats, Pixels
 from copyhound.edits.scene import Scene, Studio
 from copyhound.geometry import resize, scale
 
 LEVELS = np.arange(256, dtype=np.float32) / 255
 
 
-def _grey(scene: Scene) -> cv2.typing.MatLike:
+def _grey(scene: Scene) -> Pixels:
     return cv2.cvtColor(scene.pixels, cv2.COLOR_RGB2GRAY)
 
 
-def _saturation_matrix(saturation: float) -> cv2.typing.MatLike:
-    return saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]] * 3)
+def _saturation_matrix(saturation: float) -> Floats:
+    return np.asarray(saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]] * 3))
 
 
 def _grade(scene: Scene, studio: Studio, strength: float) -> Scene:

@@ -78,4 +78,4 @@ class Features:
 
 
 def quantise(unit_vectors: Floats, scale: int) -> Integers:
-    return np.rint(unit_vectors * scale).clip(-127, 127).astype(np.int8)
+    return np.asarray(np.rint(unit_vectors * scale).clip(-127, 127), np.int8)

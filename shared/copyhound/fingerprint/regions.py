@@ -16,6 +16,9 @@ SAME_BOX = 0.55
 SAME_REGION = 0.8
 LONGEST_ASPECT = 2.6
 MOST_WINDOWS = 48
+LARGE_PIXELS = 700_000
+SMALL_AREA = 0.1
+QUARTERS = [Box(left, top, left + 0.56, top + 0.56) for left in (0, 0.44) for top in (0, 0.44)]
 CENTRES = cell_centres(FINDER_SIDE // STRIDE)
 
 
@@ -48,16 +51,34 @@ def _windows(width: int, height: int) -> list[Box]:
     return [Box(0, at, 1, at + length) if height > width else Box(at, 0, at + length, 1) for at in starts]
 
 
+def _small_pictures(pixels: Pixels) -> list[Box]:
+    """A closer look at each quarter of a large picture, for what is too small to see in the whole."""
+    if pixels.shape[0] * pixels.shape[1] < LARGE_PIXELS:
+        return []
+    halfway = resize(pixels, *[round(FINDER_SIDE / QUARTERS[0].width)] * 2)
+    return [
+        quarter.place(box)
+        for quarter in QUARTERS
+        for box in pasted_pictures(quarter.cut(halfway))
+        if box.area < SMALL_AREA
+    ]
+
+
+def _boxes_in(pixels: Pixels) -> list[Box]:
+    thumbnail = resize(pixels, FINDER_SIDE, FINDER_SIDE)
+    inside = content_box(thumbnail)
+    boxes = [inside, *pasted_pictures(thumbnail)]
+    if inside.area < 0.25:
+        boxes += map(inside.place, pasted_pictures(inside.cut(pixels)))
+    return boxes
+
+
 def find_regions(pixels: Pixels) -> list[Box]:
     """The whole, what lies inside plain margins, and each picture that seems pasted in."""
+    windows = _windows(pixels.shape[1], pixels.shape[0])
+    boxes = [window.place(box) for window in [WHOLE, *windows] for box in _boxes_in(window.cut(pixels))]
     regions = [WHOLE]
-    for window in [WHOLE, *_windows(pixels.shape[1], pixels.shape[0])]:
-        thumbnail = resize(window.cut(pixels), FINDER_SIDE, FINDER_SIDE)
-        inside = content_box(thumbnail)
-        boxes = [inside, *pasted_pictures(thumbnail)]
-        if inside.area < 0.25:
-            boxes += map(inside.place, pasted_pictures(window.place(inside).cut(pixels)))
-        for box in map(window.place, boxes):
-            if box.area > 0 and all(box.overlap(known) < SAME_REGION for known in regions):
-                regions.append(box)
+    for box in boxes + ([] if windows else _small_pictures(pixels)):
+        if box.area > 0 and all(box.overlap(known) < SAME_REGION for known in regions):
+            regions.append(box)
     return regions

@@ -19,7 +19,9 @@ def _figure(square: Pixels) -> Pixels | None:
         if np.abs(corners[first] - corners[first + 2]).max() <= GROUND_TOLERANCE / 2:
             ground = cv2.inRange(square, corners[first] - GROUND_TOLERANCE, corners[first] + GROUND_TOLERANCE)
             if cv2.countNonZero(ground) > 0.04 * ground.size:
-                mask = cv2.resize(~ground, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
+                mask = cv2.resize(
+                    cv2.bitwise_not(ground), (SIDE, SIDE), interpolation=cv2.INTER_NEAREST_EXACT
+                )
                 return cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     return None
 

@@ -1,5 +1,6 @@
 """The recipe for the fingerprint: contrast edited views of photos, whole and cell by cell."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -29,7 +30,7 @@ CENTRES = cell_centres(GRID)
 
 
 def _make_pair(photo: Pixels, studio: Studio) -> tuple[Pixels, Pixels, Floats]:
-    """A view as a catalogue holds it, a view as an upload shows it, and where the upload's cells came from."""
+    """A view as a catalogue holds it, one as an upload shows it, and where the latter's cells came from."""
     base = chains.apply(
         chains.draw(studio, ({shape.crop: 1}, 0.25), ({shape.turn: 1}, 0.08)), Scene(photo), studio
     )
@@ -119,7 +120,7 @@ def whiten(network: FingerprintNetwork, photos: Sequence[Pixels], studio: Studio
     assert isinstance(projection, torch.nn.Linear)
     outputs: list[Tensor] = []
     with projection.register_forward_hook(lambda _, __, output: outputs.append(output.float())):
-        for _ in range(WHITENING_BATCHES):
+        for _ in range(min(WHITENING_BATCHES, math.ceil(len(photos) / 20))):
             run_network(
                 network,
                 [view for photo in studio.choices(photos, k=BATCH) for view in _make_pair(photo, studio)[:2]],

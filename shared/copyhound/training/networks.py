@@ -92,7 +92,7 @@ class FinderNetwork(nn.Module):
 def export(network: nn.Module, side: int, outputs: list[str], path: Path) -> None:
     example = torch.zeros((2, side, side, 3), dtype=torch.uint8)
     program = torch.onnx.export(
-        network.cpu().eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+        network.cpu().eval().to(memory_format=torch.contiguous_format),
         (example,),
         input_names=["pictures"],
         output_names=outputs,

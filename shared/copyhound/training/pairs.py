@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import ClassVar
 
-from copyhound.benchmarking.trials import Trials
 from copyhound.pictures import Picture, decode
 from copyhound.pipeline import Subject, decode_preview, extract_reference, upload_features, worth_verifying
 from copyhound.shortlist import Index
+from copyhound.training.trials import Trials
 from copyhound.verification.cells import guess_placements
 from copyhound.verification.forest import Forest
 from copyhound.verification.inspection import inspect
@@ -62,8 +62,7 @@ class Collector:
             Pair(number, other, trial.group, other == trial.reference, other in shortlist)
             for other in references
         )
-        twins = self.trials.twins(trial)
-        return [self._with_clues(pair, upload) for pair in pairs if pair.reference not in twins]
+        return [self._with_clues(pair, upload) for pair in pairs if pair.reference != self.trials.twin(trial)]
 
     def _with_clues(self, pair: Pair, upload: Subject) -> Pair:
         reference = self.reference(pair.reference)
@@ -75,7 +74,7 @@ class Collector:
         if not (inspection := inspect(reference.pixels(0), upload.pixels, guesses, prior)):
             return pair
         pair = replace(pair, pixels=inspection.clues)
-        if pair.upload % MEASURED_EVERY == 0 and inspection.clues["inliers"] >= 12:
+        if pair.upload % MEASURED_EVERY == 0:
             return replace(pair, metrics=Metrics(upload).of_shared_part(reference, inspection))
         return pair
 

@@ -1,7 +1,6 @@
 """The recipe for the score: two forests and the fusion, fitted on photos that the networks never saw."""
 
 import logging
-import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +12,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from copyhound.arrays import Floats
-from copyhound.benchmarking.distinct import distinct
-from copyhound.benchmarking.trials import Trials
 from copyhound.training.pairs import Collector, Pair
-from copyhound.training.photos import load_photos, load_second_shots
+from copyhound.training.trials import make_trials
 from copyhound.verification.forest import Forest
 from copyhound.verification.scoring import FILE_NAME, Fusion, Scorer, probability
 from copyhound.verification.verify import MEASURE_ABOVE
@@ -26,7 +23,7 @@ FOR_COPY = (
     "cosine", "_support", "inliers", "_mean", "_size", "_low", "_median", "_high", "_agreeing", "_exact",
     "_middle", "agreeing_area", "carried_agreement", "blocks_found", "blocks_still", "edge_step",
 )  # fmt: skip
-AGAINST_COPY = ("_drift", "_drifting", "edge_likeness", "edges_continued", "colour_unexplained")
+AGAINST_COPY = ("_drift", "_drifting", "edge_likeness", "edges_continued", "colour_unexplained", "_shortfall")
 FOLDS = GroupKFold(4)
 log = logging.getLogger(__name__)
 
@@ -122,16 +119,6 @@ def fit_scorer(gate: Forest, pairs: Sequence[Pair]) -> tuple[Scorer, dict[tuple[
         (pair.upload, pair.reference): float(value) for pair, value in zip(inspected, odds, strict=True)
     }
     return Scorer(gate, pixels, fusion), unseen
-
-
-def make_trials(
-    folders: Sequence[Path], second_shots: Sequence[Path], seed: int, most: int | None = None
-) -> Trials:
-    photos = [photo for folder in folders for photo in load_photos(folder, 640, most)]
-    random.Random(seed).shuffle(photos)
-    return Trials(
-        distinct(photos), [pair for folder in second_shots for pair in load_second_shots(folder)], seed
-    )
 
 
 def train_score(folders: Sequence[Path], second_shots: Sequence[Path], uploads: int, output: Path) -> None:

@@ -9,7 +9,7 @@ from copyhound.arrays import Floats
 from copyhound.fingerprint.inference import embed
 from copyhound.fingerprint.regions import pasted_pictures
 from copyhound.fingerprint.shapes import FINGERPRINT_SIDE, GRID, cell_centres
-from copyhound.geometry import Box, project, resize
+from copyhound.geometry import project, resize
 from copyhound.verification.alignment import find_shifts
 from copyhound.verification.overlap import Overlap
 
@@ -43,7 +43,7 @@ class Band:
 
 def compare_bands(overlap: Overlap, side: int = SIDE, count: int = len(BANDS)) -> list[Band]:
     """Local correlation in each octave, finest first, with the sign turned for a negative."""
-    layers = cv2.merge(overlap.in_grey().cut(side, side)).astype(np.float32)
+    layers: Floats = cv2.merge(overlap.in_grey().cut(side, side)).astype(np.float32)
     mask = overlap.mask(side, side).astype(np.float32)
     inside = cv2.resize(mask, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA).ravel() > 0.9
     sums = []
@@ -85,24 +85,28 @@ def _band_clues(band: Band) -> dict[str, float]:
     }
 
 
-def _mark_clues(overlap: Overlap, band: Band) -> dict[str, float]:
-    """A shared frame or watermark agrees only on crisp graphics, and not in the picture that it carries."""
+def _mark_clues(band: Band) -> dict[str, float]:
+    """A shared watermark or caption agrees only on crisp graphics."""
     agreeing = band.correlation > AGREES
-    clues = {
+    contrast = np.log(band.held + 1)
+    return {
         "agreeing_area": float(band.weight @ agreeing) / BLOCKS**2,
-        "agreeing_contrast": band.mean(np.log(band.held + 1), agreeing)
-        - band.mean(np.log(band.held + 1), ~agreeing),
+        "agreeing_contrast": band.mean(contrast, agreeing) - band.mean(contrast, ~agreeing),
         "plain_area": float(band.inside @ (band.held < 0.6)) / BLOCKS**2,
         "added_texture": float(band.inside @ ((band.held < 1) & (band.shown > 4))) / BLOCKS**2,
-        "carried_area": 0.0,
-        "carried_agreement": band.mean(band.correlation),
     }
-    if clues["agreeing_area"] > 0.03 and (boxes := pasted_pictures(overlap.reference)):
-        box: Box = max(boxes, key=lambda box: box.area)
-        centres = project(overlap.box.matrix, CENTRES)
-        within = ((centres > np.add(box[:2], 0.03)) & (centres < np.subtract(box[2:], 0.03))).all(axis=1)
-        clues |= {"carried_area": box.area, "carried_agreement": band.mean(band.correlation, within)}
-    return clues
+
+
+def _carried_clues(overlap: Overlap, band: Band) -> dict[str, float]:
+    """If the reference is itself a page or a frame around pictures, a copy has those pictures too."""
+    overall, centres = band.mean(band.correlation), project(overlap.box.matrix, CENTRES)
+    carried = []
+    for box in pasted_pictures(overlap.reference) if overall > 0.15 else []:
+        within = np.minimum(centres - box[:2], box[2:] - centres).min(axis=1) > 0.02
+        if band.weight @ within > 3:
+            carried.append((band.mean(band.correlation, within), box.area))
+    agreement, area = min(carried, default=(overall, 0.0))
+    return {"carried_agreement": agreement, "carried_area": area, "carried_shortfall": overall - agreement}
 
 
 def _parallax_clues(overlap: Overlap) -> dict[str, float]:
@@ -136,7 +140,7 @@ def _learned_clues(overlap: Overlap) -> dict[str, float]:
     }
 
 
-def colour_clues(overlap: Overlap) -> dict[str, float]:
+def _colour_clues(overlap: Overlap) -> dict[str, float]:
     inside = overlap.mask(32, 32) > 0
     held, shown = (cut[inside].astype(np.float32) for cut in overlap.cut(32, 32))
     # Whatever the filter, a copy's colours are nearly a linear function of the reference's.
@@ -159,8 +163,9 @@ def agreement_clues(overlap: Overlap) -> dict[str, float]:
     }
     return (
         clues
-        | _mark_clues(overlap, bands[1])
+        | _mark_clues(bands[1])
+        | _carried_clues(overlap, bands[1])
         | _parallax_clues(overlap)
         | _learned_clues(overlap)
-        | colour_clues(overlap)
+        | _colour_clues(overlap)
     )

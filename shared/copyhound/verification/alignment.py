@@ -19,6 +19,7 @@ from copyhound.verification.overlap import Overlap
 BLOCKS = 8
 LEAST_CORRELATION = 0.35
 LEAST_INLIERS = 6
+PROMISING_INLIERS = 9
 SURE_INLIERS = 24
 
 
@@ -127,9 +128,9 @@ def align(rough: Overlap, persist: bool) -> tuple[Overlap, int]:
         second = _refine(replace(grey, matrix=_rematch_cells(rough).matrix), 96, 20, 10, 1.3)
         if second[1] > inliers:
             best, inliers = second
-    if inliers:
+    if inliers >= (LEAST_INLIERS if persist else PROMISING_INLIERS):
         best, inliers = _refine(best, 112, 22, 5, 1.0)
-    if inliers >= 10:
+    if inliers >= PROMISING_INLIERS:
         finer, fine_inliers = _refine(best, int(np.clip(best.resolution, 128, 224)), 32, 4, 1.0)
         if fine_inliers >= inliers / 2:
             best = finer

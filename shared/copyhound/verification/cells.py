@@ -52,7 +52,7 @@ def _mapped_clues(shown: Floats, held: Floats, affine: Floats) -> dict[str, floa
     """How alike each cell is to what the map puts under it. Look-alikes fit a map, but loosely."""
     origins = (CENTRES @ affine[:, :2].T + affine[:, 2]).astype(np.float32)
     grid = origins.reshape(GRID, GRID, 2) * GRID - 0.5
-    under = cv2.remap(held.reshape(GRID, GRID, -1), grid, None, cv2.INTER_LINEAR).reshape(shown.shape)  # type: ignore[call-overload]
+    under = cv2.remap(held.reshape(GRID, GRID, -1), grid, None, cv2.INTER_LINEAR).reshape(shown.shape)
     inside = np.abs(origins - 0.5).max(axis=1) < 0.5
     cosines = np.sort(
         np.einsum("ij,ij->i", shown, under) / np.sqrt(np.einsum("ij,ij->i", under, under) + 1e-6) * inside

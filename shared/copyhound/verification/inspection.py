@@ -12,7 +12,7 @@ from copyhound.verification.overlap import Overlap
 from copyhound.verification.surroundings import surroundings_clues
 
 PERSIST_ABOVE = 0.2
-LEAST_INLIERS = 8
+LEAST_INLIERS = 13
 
 
 @dataclass(frozen=True)

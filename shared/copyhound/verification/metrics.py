@@ -1,7 +1,5 @@
 """The published methods' distances for an aligned pair."""
 
-from functools import cached_property
-
 import numpy as np
 
 from copyhound.arrays import Pixels
@@ -16,7 +14,7 @@ LONGEST_SIDE = 384
 
 def _is_whole(inspection: Inspection) -> bool:
     drift = np.abs(project(inspection.overlap.matrix, UNIT_SQUARE) - UNIT_SQUARE).max()
-    return inspection.frame == 0 and bool(drift < SAME_FRAMING)
+    return bool(drift < SAME_FRAMING)
 
 
 def aligned_cuts(inspection: Inspection) -> tuple[Pixels, Pixels]:
@@ -31,21 +29,24 @@ def aligned_cuts(inspection: Inspection) -> tuple[Pixels, Pixels]:
 
 
 class Metrics:
-    """Measures one upload against references, describing the whole upload at most once."""
+    """Measures one upload against references, describing each of its frames at most once."""
 
     def __init__(self, upload: Subject) -> None:
         self.upload = upload
+        self._wholes: dict[int, Descriptors] = {}
 
-    @cached_property
-    def _whole_upload(self) -> Descriptors:
-        return describe_all(self.upload.pixels(0), "upload", self.upload.descriptors())
+    def _whole(self, frame: int) -> Descriptors:
+        if frame not in self._wholes:
+            stored = self.upload.descriptors() if frame == 0 else {}
+            self._wholes[frame] = describe_all(self.upload.pixels(frame), "upload", stored)
+        return self._wholes[frame]
 
-    def of_wholes(self, reference: Subject) -> dict[str, float | None]:
+    def of_wholes(self, reference: Subject, frame: int) -> dict[str, float | None]:
         described = describe_all(reference.pixels(0), "reference", reference.descriptors())
-        return compare_all(described, self._whole_upload)
+        return compare_all(described, self._whole(frame))
 
     def of_shared_part(self, reference: Subject, inspection: Inspection) -> dict[str, float | None]:
         if _is_whole(inspection):
-            return self.of_wholes(reference)
+            return self.of_wholes(reference, inspection.frame)
         held, shown = aligned_cuts(inspection)
         return compare_all(describe_all(held, "reference"), describe_all(shown, "upload"))

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from copyhound.arrays import Pixels
 from copyhound.findings import Candidate, Finding
+from copyhound.methods import METHODS
 from copyhound.verification.cells import guess_placements
 from copyhound.verification.evidence import edits_seen, regions
 from copyhound.verification.inspection import inspect
@@ -87,7 +88,10 @@ def examine(
     finding = _rounded(_check(metrics, reference, reference_id, classify))
     if finding.metrics is not None:
         return finding
-    values = metrics.of_wholes(reference)
+    if not upload.features:
+        return replace(finding, metrics=dict.fromkeys(METHODS))
+    frame = int(upload.features.frames[0])
+    values = metrics.of_wholes(reference, frame)
     if classify:
-        values["cnn"] = classify(upload.pixels(0), reference_id)
+        values["cnn"] = classify(upload.pixels(frame), reference_id)
     return replace(finding, metrics=values)

@@ -1,7 +1,9 @@
 """References and uploads whose truth follows from how they were made."""
 
+import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,7 +11,10 @@ import numpy as np
 from copyhound.arrays import Pixels
 from copyhound.edits import chains, layouts, overlays, pages, shape, tone
 from copyhound.edits.scene import Edit, Scene, Studio
+from copyhound.errors import CopyhoundError
 from copyhound.geometry import UNIT_SQUARE, Box, area_of, inverse, project, resize, scale
+from copyhound.training.distinct import distinct
+from copyhound.training.photos import load_photos, load_second_shots
 
 COPY_CHAINS = {"repost": chains.repost, "remix": chains.remix, "evasion": chains.evasion}
 GROUP_SHARES = {
@@ -56,6 +61,8 @@ class Trials:
     def __init__(
         self, photos: Sequence[Pixels], second_shots: Sequence[tuple[Pixels, Pixels]], seed: int
     ) -> None:
+        if len(photos) < 4:
+            raise CopyhoundError(f"a set needs at least 4 distinct photos, and there are {len(photos)}")
         self.seed = seed
         self.strangers = photos[1::2]
         self.references: list[Pixels] = []
@@ -70,10 +77,8 @@ class Trials:
         for _ in range(len(photos) // 60):
             self._add_drawings(studio)
         numbers = {id(first): number for number, (first, _) in enumerate(second_shots, len(self.references))}
-        self._registered_shots: dict[int | None, set[int]] = {
-            numbers[id(first)]: {numbers[id(second)]}
-            for first, second in second_shots
-            if id(second) in numbers
+        self._registered_shots: dict[int | None, int] = {
+            numbers[id(first)]: numbers[id(second)] for first, second in second_shots if id(second) in numbers
         }
         for first, second in second_shots:
             self._add(first, "reshot", lambda _, second=second: Scene(second))  # type: ignore[misc]
@@ -150,9 +155,9 @@ class Trials:
             _jpeg(chains.apply(edits, scene, studio).pixels, studio), group, _names(edits), None, lure
         )
 
-    def twins(self, trial: Trial) -> set[int]:
-        """References that an upload does copy without being made to: a second shot may be registered too."""
-        return self._registered_shots.get(trial.lure, set())
+    def twin(self, trial: Trial) -> int | None:
+        """The reference that a second shot does copy, where that shot is registered as well."""
+        return self._registered_shots.get(trial.lure)
 
     def _copy(self, group: str, studio: Studio) -> Trial:
         # Scenes that were shot twice are copied often, or their look alone would say "not a copy".
@@ -176,3 +181,13 @@ class Trials:
 
 def _names(edits: Sequence[Edit]) -> tuple[str, ...]:
     return tuple(edit.__name__ for edit in edits)
+
+
+def make_trials(
+    folders: Sequence[Path], second_shots: Sequence[Path], seed: int, most: int | None = None
+) -> Trials:
+    photos = [photo for folder in folders for photo in load_photos(folder, 640, most)]
+    random.Random(seed).shuffle(photos)
+    return Trials(
+        distinct(photos), [pair for folder in second_shots for pair in load_second_shots(folder)], seed
+    )

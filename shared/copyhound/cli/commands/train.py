@@ -1,0 +1,90 @@
+"""`copyhound train`: one subcommand for each file of weights."""
+
+import os
+import shutil
+from pathlib import Path
+
+import click
+
+from copyhound.cli.steps import log_steps
+from copyhound.threads import use_one_thread
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+photos_argument = click.argument("photos", nargs=-1, required=True, type=FOLDER)
+scratch_option = click.option("--from-scratch", is_flag=True, help="Do not start from ImageNet weights.")
+MINUTES = click.FloatRange(0, min_open=True)
+
+
+@click.group()
+@click.option(
+    "--output",
+    "-o",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder of weights.",
+)
+@click.pass_context
+def command(context: click.Context, output: Path) -> None:
+    """Train weights on any folders of photos.
+
+    Each step builds on those before it: finder, fingerprint, hash, score. The output folder starts as
+    a copy of the shipped weights, and COPYHOUND_WEIGHTS puts it to use.
+    """
+    output.mkdir(parents=True, exist_ok=True)
+    for shipped in (Path(__file__).parents[2] / "weights").iterdir():
+        if shipped.suffix in (".onnx", ".npz") and not (output / shipped.name).exists():
+            shutil.copyfile(shipped, output / shipped.name)
+    os.environ["COPYHOUND_WEIGHTS"] = str(output)
+    context.obj = output
+    log_steps()
+
+
+@command.command()
+@photos_argument
+@click.option("--minutes", type=MINUTES, default=40, show_default=True)
+@scratch_option
+@click.pass_obj
+def finder(output: Path, photos: tuple[Path, ...], minutes: float, from_scratch: bool) -> None:
+    """The region finder. Run again, it resumes."""
+    from copyhound.training.finder import train_finder
+
+    train_finder(photos, minutes, output, pretrained=not from_scratch)
+
+
+@command.command()
+@photos_argument
+@click.option("--minutes", type=MINUTES, default=70, show_default=True)
+@scratch_option
+@click.pass_obj
+def fingerprint(output: Path, photos: tuple[Path, ...], minutes: float, from_scratch: bool) -> None:
+    """The fingerprint. Run again, it resumes."""
+    from copyhound.training.fingerprint import train_fingerprint
+
+    train_fingerprint(photos, minutes, output, pretrained=not from_scratch)
+
+
+@command.command("hash")
+@photos_argument
+@click.pass_obj
+def hash_(output: Path, photos: tuple[Path, ...]) -> None:
+    """The ILS hash and the index's partition."""
+    from copyhound.hashing.training import train_hasher
+
+    train_hasher(photos, output)
+
+
+@command.command()
+@photos_argument
+@click.option(
+    "--second-shots", multiple=True, type=FOLDER, help="Pairs of photographs of one scene, in name order."
+)
+@click.option(
+    "--uploads", type=click.IntRange(200), default=12_000, show_default=True, help="How many to make."
+)
+@click.pass_obj
+def score(output: Path, photos: tuple[Path, ...], second_shots: tuple[Path, ...], uploads: int) -> None:
+    """The score, from photos that the networks never saw."""
+    use_one_thread()
+    from copyhound.training.score import train_score
+
+    train_score(photos, second_shots, uploads, output)
