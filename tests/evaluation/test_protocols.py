@@ -16,8 +16,10 @@ from copyhound.evaluation import seven_edits
 from copyhound.evaluation.contenders import own_is_nearest
 from copyhound.evaluation.forty_four_forms import EVERY_EDIT, Outcome
 from copyhound.evaluation.geometric_edits import ssim
+from copyhound.evaluation.hashes import write_report
 from copyhound.evaluation.labelled_pairs import Pair, read_pairs
 from copyhound.evaluation.thresholds import Curve
+from copyhound.hashing.comparison import Comparison, Row
 from copyhound.methods import METHODS
 from copyhound.methods.registry import EVERY_FORM
 from copyhound.pictures import decode
@@ -114,8 +116,8 @@ def test_the_geometry_protocol_sets_sparse_beside_psnr_and_ssim(run, folder):
 
 def test_the_forms_protocol_runs_the_pipeline_without_a_classifier(run, folder):
     rows = run("forms", folder, "--photos", 2, "--no-cnn", "--jobs", 1)
-    assert rows["edit"] == ["default pipeline"]
-    assert rows["JPEG 15"] == ["100.00"]
+    assert rows["edit"] == ["default pipeline", "and as a violation"]
+    assert rows["half size"] == ["100.00", "100.00"]
     assert rows["`violation`"][-2:] == ["0", "0 of 1"]
 
 
@@ -194,3 +196,15 @@ def test_faulty_labels_are_refused_with_the_cause(run, tmp_path, text, message):
     (tmp_path / "pairs.csv").write_text(text)
     with pytest.raises(CopyhoundError, match=message):
         run("pairs", tmp_path / "pairs.csv")
+
+
+def test_the_hash_comparison_is_written_with_its_plot(tmp_path):
+    rows = [Row("exact", None, 0.9, 0), Row("itq", 32, 0.5, 40), Row("ils", 32, 0.75, 15, loss=0.2)]
+    report = write_report(Comparison(rows, 1000, 300, 100), tmp_path)
+    assert "| 32 | ils | 75.00 | 15 |" in report.path.read_text("utf-8")
+    assert (tmp_path / "hashes.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_hash_comparison_says_how_many_photos_it_needs(run, folder):
+    with pytest.raises(CopyhoundError, match=r"needs over \d+ photos"):
+        run("hashes", folder)

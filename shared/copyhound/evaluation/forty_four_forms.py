@@ -131,7 +131,7 @@ def _as_it_is(photo: Pixels) -> list[Pixels]:
 
 def _default_pipeline(
     photos: Sequence[Pixels], strangers: Sequence[Pixels], jobs: int, report: Report
-) -> Outcome:
+) -> dict[str, Outcome]:
     log.info("scanning %d forms", len(photos) * len(EVERY_EDIT))
     with registered(photos) as scanner:
         scores = scanner.scores(photos, every_form, jobs)
@@ -150,19 +150,19 @@ def _default_pipeline(
         rows.append([rule, *outcomes[-1].summary(), wrong, f"{accepted} of {len(strangers)}"])
     header = ["own photo first, with", *SUMMARY, "other photos named", "strangers accepted"]
     report.table("The default pipeline, with no training on these photos", header, rows)
-    return outcomes[0]
+    return {PIPELINE: outcomes[0], "and as a violation": outcomes[-1]}
 
 
 def _draw(outcomes: dict[str, Outcome]) -> Figure:
     figure = Figure((14, 5), layout="constrained")
     axes = figure.subplots()
-    for (name, outcome), marker in zip(outcomes.items(), "osv^x", strict=False):
+    for (name, outcome), marker in zip(outcomes.items(), "osv^x+", strict=False):
         shares = np.array([outcome.accuracy([edit]) for edit in EVERY_EDIT], float)
         axes.plot(list(EVERY_EDIT), shares, marker, label=name, fillstyle="none")
     axes.tick_params(axis="x", labelrotation=90)
     axes.set(ylabel="named rightly, %")
     axes.grid(alpha=0.3)
-    figure.legend(loc="outside upper center", ncols=5)
+    figure.legend(loc="outside upper center", ncols=6)
     return figure
 
 
@@ -181,7 +181,7 @@ def run(
     report.plot("contact-sheet", contact_sheet(photos[0]))
     outcomes = _classifiers(photos, strangers, backbones, report) if backbones else {}
     if with_pipeline:
-        outcomes[PIPELINE] = _default_pipeline(photos, strangers, jobs, report)
+        outcomes |= _default_pipeline(photos, strangers, jobs, report)
     if outcomes:
         for title, group in (("the paper's 19", NAMED_IN_PAPER), ("our 24", OURS), ("the 5 unseen", UNSEEN)):
             rows = [[edit, *(outcome.accuracy([edit]) for outcome in outcomes.values())] for edit in group]

@@ -23,7 +23,7 @@ def write_report(comparison: Comparison, folder: Path) -> Report:
         if row.method == "exact":
             recall.axhline(row.recall, color="grey", linestyle="--", label="exact search")
     recall.set(xlabel="bits", ylabel="true reference on the shortlist")
-    loss.set(xlabel="bits", ylabel="ILS's loss, before and after its search")
+    loss.set(xlabel="bits", ylabel="loss for each bit, before and after the search")
     figure.legend(loc="outside right upper")
     report.plot("hashes", figure)
     return report
