@@ -3,10 +3,12 @@
 import io
 import struct
 import zlib
+from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
+import tifffile
 from PIL import Image
 
 # No encoder for HEIC is installed, so these were encoded once from `scene`, with pillow-heif.
@@ -93,4 +95,37 @@ def colour_files():
         "PSD": b"8BPS\0\1"
         + struct.pack(">6xHIIHH14x", 3, 128, 192, 8, 3)
         + b"".join(band.tobytes() for band in image.split()),
+    }
+
+
+@cache
+def oversized_files():
+    """Small files that are past a limit."""
+    gif_frame = b"!\xf9\x04\x08\0\0\0\0," + struct.pack("<4HB", 0, 0, 13_000, 13_000, 0) + b"\x02\x01\0\0;"
+    control = struct.pack(">5I2H2B", 0, 60_000, 60_000, 0, 0, 1, 1, 1, 0)
+    animation = png_chunk(b"acTL", struct.pack(">II", 2, 0)) + png_chunk(b"fcTL", control)
+    progressive, webp = saved(scene(), "JPEG", progressive=True), saved(scene(), "WEBP")
+    bitmap = saved(scene(), "BMP")
+    last_scan = progressive[progressive.rindex(b"\xff\xda") : -2]
+    tiled = io.BytesIO()
+    tifffile.imwrite(tiled, np.asarray(scene()), tile=(240, 240), compression="zlib")
+    side = b"\4\0\1\0\0\0"
+    return {
+        "TIFF with a huge tile": tiled.getvalue().replace(side + b"\xf0\0", side + b"\0\x60"),
+        "PNG": png_declaring(9000, 9000),
+        "animated PNG": png_declaring(60_000, 60_000, animation),
+        "thin PNG": png_declaring(1, 60_000_000),
+        "PNG of endless chunks": png_with(png_chunk(b"abCd", b"") * 300_000),
+        "JPEG": jpeg_declaring(20_000, 20_000),
+        "progressive JPEG": jpeg_declaring(9000, 9000, progressive=True),
+        "JPEG of endless scans": progressive[:-2] + last_scan * 200 + progressive[-2:],
+        "JPEG of endless comments": b"\xff\xd8" + b"\xff\xfe\0\2" * 500_000,
+        "GIF with a huge frame": b"GIF89a\1\0\1\0\x80\0\0" + bytes(6) + gif_frame,
+        "GIF of endless filler": b"GIF89a\1\0\1\0\0\0\0" + bytes(5_000_000),
+        "WebP": webp[:26] + struct.pack("<HH", 13_000, 13_000) + webp[30:],
+        "BMP": bitmap[:18] + struct.pack("<ii", 30_000, 30_000) + bitmap[26:],
+        "QOI": b"qoif" + struct.pack(">IIBB", 5000, 5000, 3, 0),
+        "ICO": b"\0\0\1\0\1\0"
+        + struct.pack("<4B2H2I", 16, 16, 0, 0, 1, 32, 99, 22)
+        + png_declaring(13_000, 13_000),
     }

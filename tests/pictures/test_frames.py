@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageDraw, ImageEnhance
 
 from copyhound.pictures import decode, limits
 from tests.pictures.making import HEIC, animated, error, scene
@@ -22,6 +22,14 @@ def test_near_identical_frames_are_dropped_but_a_small_inset_is_not():
     inset.paste(scene(5, 30, 20), (100, 50))
     frames = [scene(), ImageEnhance.Brightness(scene()).enhance(1.02), inset]
     assert list(decode(animated(frames, "TIFF")).frames) == [0, 2]
+
+
+def test_pages_of_text_with_other_words_are_different_pages():
+    pages = [Image.new("L", (620, 800), 255) for _ in range(2)]
+    for seed, page in enumerate(pages):
+        lines = np.random.default_rng(seed).choice(list("abcdefghilmnorstu    "), (45, 90))
+        ImageDraw.Draw(page).text((40, 40), "\n".join(map("".join, lines)), fill=0)
+    assert list(decode(animated(pages, "TIFF")).frames) == [0, 1]
 
 
 def test_a_picture_flashed_in_a_long_clip_survives_the_sampling():

@@ -1,7 +1,6 @@
 """Damaged, foreign and oversized files."""
 
 import io
-import struct
 import subprocess
 import sys
 
@@ -18,9 +17,7 @@ from tests.pictures.making import (
     colour_files,
     error,
     jpeg_declaring,
-    png_chunk,
-    png_declaring,
-    png_with,
+    oversized_files,
     saved,
     scene,
 )
@@ -98,36 +95,6 @@ def test_formats_that_need_another_program_are_refused_by_name(name, data):
     refused = refusal(data)
     assert refused.reason == "unsupported_format"
     assert name in refused.detail
-
-
-def oversized_files():
-    gif_frame = b"!\xf9\x04\x08\0\0\0\0," + struct.pack("<4HB", 0, 0, 13_000, 13_000, 0) + b"\x02\x01\0\0;"
-    control = struct.pack(">5I2H2B", 0, 60_000, 60_000, 0, 0, 1, 1, 1, 0)
-    animation = png_chunk(b"acTL", struct.pack(">II", 2, 0)) + png_chunk(b"fcTL", control)
-    progressive, webp = FILES["progressive JPEG"], FILES["WEBP"]
-    last_scan = progressive[progressive.rindex(b"\xff\xda") : -2]
-    tiled = io.BytesIO()
-    tifffile.imwrite(tiled, np.asarray(scene()), tile=(240, 240), compression="zlib")
-    side = b"\4\0\1\0\0\0"
-    return {
-        "TIFF with a huge tile": tiled.getvalue().replace(side + b"\xf0\0", side + b"\0\x60"),
-        "PNG": png_declaring(9000, 9000),
-        "animated PNG": png_declaring(60_000, 60_000, animation),
-        "thin PNG": png_declaring(1, 60_000_000),
-        "PNG of endless chunks": png_with(png_chunk(b"abCd", b"") * 300_000),
-        "JPEG": jpeg_declaring(20_000, 20_000),
-        "progressive JPEG": jpeg_declaring(9000, 9000, progressive=True),
-        "JPEG of endless scans": progressive[:-2] + last_scan * 200 + progressive[-2:],
-        "JPEG of endless comments": b"\xff\xd8" + b"\xff\xfe\0\2" * 500_000,
-        "GIF with a huge frame": b"GIF89a\1\0\1\0\x80\0\0" + bytes(6) + gif_frame,
-        "GIF of endless filler": b"GIF89a\1\0\1\0\0\0\0" + bytes(5_000_000),
-        "WebP": webp[:26] + struct.pack("<HH", 13_000, 13_000) + webp[30:],
-        "BMP": FILES["BMP"][:18] + struct.pack("<ii", 30_000, 30_000) + FILES["BMP"][26:],
-        "QOI": b"qoif" + struct.pack(">IIBB", 5000, 5000, 3, 0),
-        "ICO": b"\0\0\1\0\1\0"
-        + struct.pack("<4B2H2I", 16, 16, 0, 0, 1, 32, 99, 22)
-        + png_declaring(13_000, 13_000),
-    }
 
 
 @pytest.mark.parametrize("kind", oversized_files())

@@ -121,6 +121,8 @@ def paired_interval(differences: Floats, sources: Floats) -> tuple[float, float,
 def compare_samples(
     training: Samples, references: Samples, queries: Samples, lengths: Sequence[int] = LENGTHS, seed: int = 0
 ) -> Comparison:
+    if len(np.unique(training.fingerprints, axis=0)) <= max(lengths):
+        raise CopyhoundError(f"too few of the photos are usable to train {max(lengths)} bits")
     exact = kept(references, queries, lambda fingerprints: fingerprints)
     rows, loss = [Row("exact", None, float(exact.mean()), 0)], SemanticLoss(*training)
     for bits in lengths:
@@ -129,8 +131,8 @@ def compare_samples(
         for each, result in zip(fitted, results, strict=True):
             gap = paired_interval(results[-1].astype(float) - result, queries.sources)
             recall, lost = float(result.mean()), int(np.count_nonzero(exact & ~result))
-            shown = (None, None, None) if each is fitted[-1] else gap
-            rows.append(Row(each.method, bits, recall, lost, *shown, each.loss, each.flipped))
+            mean, low, high = (None, None, None) if each is fitted[-1] else gap
+            rows.append(Row(each.method, bits, recall, lost, mean, low, high, each.loss, each.flipped))
     return Comparison(rows, len(training.sources), len(references.sources), len(queries.sources))
 
 

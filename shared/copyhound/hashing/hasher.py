@@ -20,7 +20,7 @@ class Hasher:
         return len(self.bias)
 
     def project(self, fingerprints: Floats) -> Floats:
-        return fingerprints @ self.weights + self.bias
+        return np.asarray(fingerprints @ self.weights + self.bias)
 
     def encode(self, fingerprints: Floats) -> Codes:
         return np.packbits(self.project(fingerprints) > 0, axis=1)

@@ -36,10 +36,10 @@ class SemanticLoss:
         self.diagonal: Floats = 1 - shares + alpha * (1 - 1 / count - leverage)
 
     def _photo_means(self, columns: Floats) -> Floats:
-        return np.asarray(self._averaging @ columns)[self.photos]
+        return np.asarray((self._averaging @ columns)[self.photos])
 
     def _weights(self, codes: Floats) -> Floats:
-        return self._inverse @ (self.centred.T @ codes)
+        return np.asarray(self._inverse @ (self.centred.T @ codes))
 
     def hasher(self, codes: Floats) -> Hasher:
         """The map with the least error for these codes: W = BXAH, b = 1'(H - X'W) / n."""
@@ -48,7 +48,7 @@ class SemanticLoss:
 
     def times(self, codes: Floats) -> Floats:
         """MH."""
-        product = self.centred @ (-self.alpha * self._weights(codes))
+        product: Floats = self.centred @ (-self.alpha * self._weights(codes))
         product += (1 + self.alpha) * codes
         product -= self.alpha * codes.mean(axis=0)
         product -= self._photo_means(codes)
@@ -60,7 +60,7 @@ class SemanticLoss:
 
     def flip_changes(self, codes: Floats, product: Floats) -> Floats:
         """What flipping each bit, and only that one, would add to the loss."""
-        return 4 * (self.diagonal[:, None] - codes * product)
+        return np.asarray(4 * (self.diagonal[:, None] - codes * product))
 
     def lowest_eigenvectors(self, count: int) -> Floats:
         """M's lowest, the constant one left out.

@@ -106,7 +106,8 @@ def _open_icon(data: bytes, known: Format) -> Opened:
     start = IcoImagePlugin.IcoFile(_Metered(data)).entry[0].offset
     if data.startswith(b"\x89PNG", start):
         return open_image(data[start:], formats.BY_NAME["PNG"])
-    limits.check_size(*struct.unpack_from("<II", data, start + 4), limits.MOST_SLOW_PIXELS)
+    width, height = struct.unpack_from("<II", data, start + 4)
+    limits.check_size(width, height, limits.MOST_SLOW_PIXELS)
     return Opened(_reader(known, limits.MOST_SLOW_PIXELS)(_Metered(data)), cut_short=False)
 
 

@@ -51,7 +51,8 @@ class InvertedFile:
         alive = self._rows.are_alive(numbers)
         numbers, lists = numbers[alive], lists[alive].astype(np.int64)
         codes = self._rows.codes.take(numbers)
-        self._index.add_core(len(numbers), *map(faiss.swig_ptr, (codes, numbers, lists)))
+        pointers = map(faiss.swig_ptr, (codes, numbers, lists))
+        self._index.add_core(len(numbers), *pointers)  # type: ignore[attr-defined]
         self._sizes += np.bincount(lists, minlength=len(self._sizes))
 
     def file(self, most: int) -> None:
@@ -80,7 +81,7 @@ class InvertedFile:
 
 
 def nearest_rows(rows: Rows, scan: Scan) -> Integers:
-    """The live rows that are nearer to some region than its 128th nearest, in rising order.
+    """The live rows that are nearer to some region than its 128th nearest, sorted, with repeats.
 
     Which of several tied codes a scan returns depends on their order, so ties at that distance are left out
     together. Where that would leave few, as when one picture is there many times, they are kept together.
@@ -94,5 +95,5 @@ def nearest_rows(rows: Rows, scan: Scan) -> Integers:
         crowded = (live & (distances < cutoff)).sum(axis=1, keepdims=True) < NEIGHBOURS // 4
         farthest = cutoff - ~crowded
         if ((numbers[:, -1:] < 0) | (distances[:, -1:] > farthest)).all():
-            return np.unique(numbers[live & (distances <= farthest)])
+            return np.sort(numbers[live & (distances <= farthest)])
         count *= 4

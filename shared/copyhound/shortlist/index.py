@@ -40,8 +40,11 @@ class Index:
     def _adopt(self, rows: Rows) -> None:
         self._rows = rows
         self._inverted: InvertedFile | None = None
-        if len(rows.lists):
+        if self._is_large():
             self._inverted_file()
+
+    def _is_large(self) -> bool:
+        return self._rows.live_count > 2 * self.reach
 
     def _inverted_file(self) -> InvertedFile:
         self._inverted = self._inverted or InvertedFile(self._rows)
@@ -87,9 +90,9 @@ class Index:
             return self._rerank(features, self._neighbours(features))
 
     def _neighbours(self, features: Features) -> Integers:
-        if self._rows.live_count <= 2 * self.reach:
-            return nearest_rows(self._rows, flat_scan(self._rows, features.codes))
-        return nearest_rows(self._rows, self._inverted_file().scan(features, self.reach))
+        if self._is_large():
+            return nearest_rows(self._rows, self._inverted_file().scan(features, self.reach))
+        return nearest_rows(self._rows, flat_scan(self._rows, features.codes))
 
     def _rerank(self, features: Features, rows: Integers) -> list[Candidate]:
         dots = _best_dots(features.fingerprints, self._rows.fingerprints.take(rows))
@@ -110,7 +113,9 @@ class Index:
             return self._candidates(rows, dots[rows], len(rows))
 
     def _candidates(self, rows: Integers, dots: Floats, most: int) -> list[Candidate]:
-        slots, firsts = np.unique(self._rows.slots_of(rows), return_index=True)
+        owners = self._rows.slots_of(rows)
+        firsts = np.flatnonzero(owners != np.concatenate([[-1], owners[:-1]]))
+        slots = owners[firsts]
         cosines = np.maximum.reduceat(dots, firsts).astype(np.float64) / FINGERPRINT_SCALE**2
         if len(slots) > most:
             leading = cosines >= np.partition(cosines, -most)[-most]

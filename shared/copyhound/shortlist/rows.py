@@ -71,7 +71,7 @@ class Rows:
 
     @classmethod
     def empty(cls, code_bytes: int) -> "Rows":
-        arrays = {
+        arrays: dict[str, Integers] = {
             "counts": np.empty(0, np.int32),
             "codes": np.empty((0, code_bytes), np.uint8),
             "fingerprints": np.empty((0, FINGERPRINT_LENGTH), np.int8),
