@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 PREVIEW_SIDE = 512
-PREVIEW_BYTES = 42_000
+PREVIEW_BYTES = 40_000
 
 
 @dataclass(frozen=True)

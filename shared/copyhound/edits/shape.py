@@ -98,3 +98,18 @@ def bend(scene: Scene, studio: Studio, reach: float = 0.025) -> Scene:
     down = field[..., 1] + np.arange(scene.height, dtype=np.float32)[:, None]
     bent = cv2.remap(scene.pixels, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     return scene.repainted(bent)
+
+
+def twirl(scene: Scene, studio: Studio) -> Scene:
+    """Turn or swell the middle, less and less toward the edges. Placements do not follow."""
+    across, down = np.meshgrid(np.linspace(-1, 1, scene.width), np.linspace(-1, 1, scene.height))
+    points = across + 1j * down
+    strength = (1 - np.abs(points) / studio.uniform(0.6, 1.4)).clip(0) ** studio.uniform(1, 2)
+    change = 1j * studio.uniform(-1.2, 1.2) if studio.chance(0.6) else studio.uniform(-0.5, 0.5)
+    moved = points * np.exp(strength * change) + 1 + 1j
+    sources = (
+        np.dstack([moved.real * (scene.width - 1), moved.imag * (scene.height - 1)]).astype(np.float32) / 2
+    )
+    return scene.repainted(
+        cv2.remap(scene.pixels, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 from torch import Tensor
 from torch.nn import functional
 
@@ -18,6 +19,7 @@ from copyhound.training.networks import FinderNetwork, export
 from copyhound.training.photos import load_photos
 
 BATCH = 32
+CALIBRATION_SCENES = 64
 PHOTOS_PER_FOLDER = 3000
 CENTRES = cell_centres(FINDER_SIDE // STRIDE)
 
@@ -58,6 +60,29 @@ def _overlap(first: Tensor, second: Tensor) -> Tensor:
     return shared / (area(first) + area(second) - shared)
 
 
+class _Examples(CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, studio: Studio) -> None:
+        self.scenes = (_make_scene(studio) for _ in range(CALIBRATION_SCENES))
+
+    def get_next(self) -> dict[str, Pixels] | None:
+        scene = next(self.scenes, None)
+        return scene and {"pictures": resize(scene.pixels, FINDER_SIDE, FINDER_SIDE)[None]}
+
+
+def quantise(model: Path, studio: Studio) -> None:
+    """Halve the finder's time. Weights get 7 bits, since 8 overflow on processors without VNNI."""
+    quantize_static(
+        model,
+        model,
+        _Examples(studio),
+        op_types_to_quantize=["Conv", "Add", "Relu", "Concat", "Resize"],
+        per_channel=True,
+        reduce_range=True,
+        activation_type=QuantType.QUInt8,
+        extra_options={"CalibMovingAverage": True},
+    )
+
+
 def train_finder(folders: Sequence[Path], minutes: float, output: Path, pretrained: bool = True) -> None:
     """Write `finder.onnx` into the output folder, beside its checkpoint."""
     torch.manual_seed(0)
@@ -86,3 +111,4 @@ def train_finder(folders: Sequence[Path], minutes: float, output: Path, pretrain
 
     train(network, losses, 1.5e-3, minutes, output / "finder.pt")
     export(network, FINDER_SIDE, ["logits", "distances"], output / "finder.onnx")
+    quantise(output / "finder.onnx", studio)
