@@ -1,30 +1,25 @@
 """Real Redis and MinIO, and the stages on them: in this process, or as Celery workers."""
 
-import json
-import time
 import uuid
 
 import pytest
 
+from benchmarks.service_harness import Cluster, Platform, eventually, make_service
 from copyhound_workers import keys
-from copyhound_workers.client import Client, Listener
 from copyhound_workers.drain import Drainer
 from copyhound_workers.local.servers import Servers
-from copyhound_workers.local.workers import WorkerProcess
-from copyhound_workers.messages import UploadCreated
-from copyhound_workers.service import Service
 from copyhound_workers.stages import STAGES
+from tests.conftest import program
 
-__all__ = ["cluster", "platform", "servers", "service", "settings", "stages"]
+NOTIFIED_PREFIX = "notified"
+
+__all__ = ["cat_registered", "cluster", "eventually", "platform", "servers", "service", "settings", "stages"]
 
 
-def eventually(condition, seconds=90):
-    """The condition's first true value. The limit only ends a test that would otherwise hang."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return value
+def states(platform):
+    return [
+        (verdict["upload_id"], verdict["revision"], verdict["verdict"]) for verdict in platform.verdicts()
+    ]
 
 
 def make_settings(servers, **others):
@@ -39,59 +34,6 @@ def make_settings(servers, **others):
         "object_wait_seconds": 0.001,
     }
     return servers.settings(**usual | others)
-
-
-def make_service(settings):
-    service = Service(settings)
-    service.prepare()
-    for bucket in settings.buckets:
-        service.objects.make_bucket(bucket)
-    return service
-
-
-class Platform(Client):
-    """The other side: keeps pictures in its own bucket, and reads what is published."""
-
-    def __init__(self, service):
-        super().__init__(service)
-        self.service = service
-        self.bucket = service.settings.buckets[0]
-
-    def put(self, key, data):
-        self.service.objects.write(key, data, self.bucket)
-
-    def announce(self, upload_id, key=None, **fields):
-        self.send(
-            UploadCreated(**{"upload_id": upload_id, "bucket": self.bucket, "key": key or upload_id} | fields)
-        )
-
-    def upload(self, upload_id, data, **fields):
-        self.put(upload_id, data)
-        self.announce(upload_id, **fields)
-
-    def send_raw(self, text, stream=keys.UPLOADS):
-        self.service.database.redis.xadd(self.service.database.key(stream), {"event": text})
-
-    def send_event(self, kind, data, stream=keys.UPLOADS, event_id="e1"):
-        envelope = {"specversion": "1.0", "id": event_id, "source": "/test", "type": f"copyhound.{kind}"}
-        self.send_raw(json.dumps(envelope | {"data": data}), stream)
-
-    def events(self, stream):
-        return list(Listener(self.service.database, stream).events())
-
-    def verdicts(self, upload_id=None):
-        verdicts = (event["data"] for event in self.events(keys.VERDICTS))
-        return [verdict for verdict in verdicts if upload_id in (None, verdict["upload_id"])]
-
-    def answers(self):
-        """(outcome, reference id) for each answer about the catalogue."""
-        return [
-            (event["type"].split(".")[2], event["data"]["reference_id"])
-            for event in self.events(keys.CATALOGUE)
-        ]
-
-    def dead(self):
-        return [event["data"] for event in self.events(keys.DEAD)]
 
 
 class Stages:
@@ -111,35 +53,11 @@ class Stages:
             pass
 
 
-class Cluster:
-    """Celery workers, each a real process."""
-
-    def __init__(self, settings, folder):
-        self.settings, self.folder, self.workers = settings, folder, []
-
-    def start(self, *names, **options):
-        started = [
-            WorkerProcess(name, self.settings, self.folder / f"{name}-{len(self.workers) + n}.log", **options)
-            for n, name in enumerate(names or keys.INPUTS)
-        ]
-        self.workers += started
-        for worker in started:
-            worker.start()
-        for worker in started:
-            worker.wait_until_ready()
-        return started
-
-    def logs(self):
-        return "".join(worker.log.read_text() for worker in self.workers)
-
-    def close(self):
-        for worker in self.workers:
-            worker.kill()
-
-
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory):
-    with Servers(tmp_path_factory.mktemp("servers")).running() as running:
+    program("redis-server")
+    program("minio")
+    with Servers(tmp_path_factory.mktemp("servers"), notify_prefix=NOTIFIED_PREFIX).running() as running:
         yield running
 
 
@@ -165,8 +83,12 @@ def stages(service):
 
 
 @pytest.fixture
+def cat_registered(service, photos):
+    service.catalogue.enrol("cat", service.catalogue.works.deposit(photos["cat"], descriptors=False))
+
+
+@pytest.fixture
 def cluster(service, tmp_path):
     """No worker runs until `start`."""
-    cluster = Cluster(service.settings, tmp_path)
-    yield cluster
-    cluster.close()
+    with Cluster(service.settings, tmp_path) as cluster:
+        yield cluster

@@ -35,6 +35,8 @@ class Drainer:
         self._consumer = Consumer(stage.service.database, stage.worker, stage.service.settings.lease_seconds)
         self._held: Sequence[Entry] = ()
         self._next_sweep = 0.0
+        self._seconds = metrics.STAGE_SECONDS.labels(stage.name)
+        self._outages = metrics.OUTAGES.labels(stage.name)
 
     def renew_leases(self) -> None:
         self._consumer.renew(self._held)
@@ -131,7 +133,7 @@ class Drainer:
             self._let_go([entry], 0)
         finally:
             structlog.contextvars.clear_contextvars()
-            metrics.STAGE_SECONDS.labels(self._stage.name).observe(time.perf_counter() - started)
+            self._seconds.observe(time.perf_counter() - started)
         return None
 
     def _give_up(self, entry: Entry, reason: str) -> Outcome:
@@ -150,7 +152,7 @@ class Drainer:
 
     def _outlast(self, error: Exception, recover: Callable[[], None]) -> None:
         log.warning("outage", cause=describe(error))
-        metrics.OUTAGES.labels(self._stage.name).inc()
+        self._outages.inc()
         while True:
             time.sleep(_RETRY_SECONDS)
             try:

@@ -14,11 +14,11 @@ from copyhound_workers.service import Service
 
 
 def serve(
-    host: str, port: int, service: Service, live: Callable[[], bool], loaded: Callable[[], bool]
+    host: str, port: int, service: Service, stage: str, live: Callable[[], bool], loaded: Callable[[], bool]
 ) -> None:
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    registry.register(ServiceCollector(service))
+    registry.register(ServiceCollector(service, stage, loaded))
 
     def answer(path: str) -> tuple[int, bytes]:
         if path == "/metrics":

@@ -1,10 +1,10 @@
-"""What Prometheus scrapes. ops/alerts.yml and the dashboard are written against these names.
+"""What Prometheus scrapes. The alerts and the dashboard are written against these names.
 
-Times are each worker's own, so queries add them up. The rest is the state of the whole service, which
-every worker reports alike, so queries take its maximum.
+Times and readiness are each worker's own, so queries add them up. The rest is the state of the whole
+service, which every worker reports alike, so queries take its maximum.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from prometheus_client import Counter, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
@@ -77,10 +77,11 @@ def _families(status: Status) -> Iterator[Metric]:
 
 
 class ServiceCollector(Collector):
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, stage: str, loaded: Callable[[], bool]) -> None:
+        self._service, self._stage, self._loaded = service, stage, loaded
 
     def collect(self) -> Iterator[Metric]:
+        yield _gauge("worker_ready", "1 once this worker has loaded.", "stage", {self._stage: self._loaded()})
         reachable = self._service.reachable()
         yield GaugeMetricFamily("copyhound_servers_up", "1 if Redis and the object store answer.", reachable)
         try:

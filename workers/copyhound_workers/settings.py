@@ -31,9 +31,15 @@ def _split(value: object) -> object:
     return value
 
 
+def _split_names(value: object) -> object:
+    """No bucket's name holds a space, a semicolon, a quote or a bracket."""
+    return re.findall(r"""[^\s,;"'\[\]]+""", value) if isinstance(value, str) else value
+
+
 Bucket = Annotated[str, Field(pattern=_BUCKET + "$")]
 Watched = Annotated[str, Field(pattern=_BUCKET + "(/.*)?$")]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, le=36_500)]
+Days = Annotated[float, Field(ge=0, le=36_500)]
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -64,7 +70,7 @@ class Settings(BaseSettings):
     s3_region: str | None = None
     s3_ca_file: FilePath | None = None
     store_bucket: Bucket = "copyhound"
-    buckets: Annotated[tuple[Bucket, ...], NoDecode, BeforeValidator(_split)] = ()
+    buckets: Annotated[tuple[Bucket, ...], NoDecode, BeforeValidator(_split_names)] = ()
     watch: Annotated[tuple[Watched, ...], NoDecode, BeforeValidator(_split)] = ()
 
     descriptors: Literal["all", "lazy"] = "all"
@@ -76,16 +82,17 @@ class Settings(BaseSettings):
     retention_hours: Positive = 72
     dead_days: Positive = 30
     duplicate_days: Positive = 7
-    past_days: Positive = 30
-    evidence_days: Positive = 365
+    past_days: Days = 30
+    evidence_days: Days = 365
 
     lease_seconds: Positive = 10
     object_wait_seconds: Positive = 30
     time_limit_seconds: Positive = 120
     upkeep_seconds: Positive = 60
-    reconcile_seconds: Positive = 600
+    reconcile_seconds: float = Field(600, gt=0, le=10**7)
     reconcile_hours: Positive = 24
     snapshot_changes: int = Field(10_000, gt=0)
+    cached_references: int = Field(100_000, ge=0)
     intake_memory_share: Share = 0.8
     intake_backlog: int = Field(10_000, gt=0)
 

@@ -45,7 +45,7 @@ class Snapshots:
 
     def follower(self) -> IndexFollower:
         """At the latest snapshot, or empty without a usable one. Catching up makes it current."""
-        follower = IndexFollower(self._service.catalogue)
+        follower = IndexFollower(self._service.matching_catalogue)
         if snapshot := self._latest()[1]:
             try:
                 follower.index = self._load(snapshot)

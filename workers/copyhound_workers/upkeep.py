@@ -39,18 +39,18 @@ def trim_streams(service: Service) -> None:
         database.step("forget_consumers", {"stream": stream, "idle": idle})
 
 
-def tidy_objects(service: Service) -> None:
+def tidy_objects(service: Service, margin: timedelta = timedelta(hours=1)) -> None:
+    """A submitted file that still waits was written at most `margin` before its event."""
     settings, objects = service.settings, service.objects
     now = service.database.now()
     retention = timedelta(hours=settings.retention_hours)
     oldest = oldest_origin(service.database, keys.WORK_STREAMS)
-    # Whatever waiting work names was written shortly before its event.
     busy_since = time_of(oldest) if oldest else now
     in_use = _snapshots_in_use(service, now - retention)
     for prefix, before in (
         (SCRATCH, now - retention),
         (SNAPSHOTS, now - retention),
-        (INBOX, busy_since - max(retention, timedelta(days=settings.past_days))),
+        (INBOX, min(busy_since - margin, now - timedelta(days=settings.past_days))),
     ):
         for listed in objects.list(objects.own, prefix):
             if listed.modified < before and listed.key not in in_use:

@@ -100,7 +100,7 @@ class Worker:
 
     def run(self, concurrency: int, host: str, port: int | None) -> None:
         if port is not None:
-            health.serve(host, port, self._service, self._is_live, self._is_loaded)
+            health.serve(host, port, self._service, self._stage, self._is_live, self._is_loaded)
         self._wait_for_servers(self._service)
         self._check_durability()
         # Any receiver at all stops Celery from replacing our logging.

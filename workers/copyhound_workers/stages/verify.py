@@ -82,7 +82,7 @@ class Verify(Stage):
         return None
 
     def _check(self, entry: Entry, job: jobs.Check) -> Checked:
-        catalogue, features = self.service.catalogue, jobs.features_of(entry)
+        catalogue, features = self.service.matching_catalogue, jobs.features_of(entry)
         picture = cache(lambda: self._picture(job))
         if job.candidates and features.model != model_version():
             features = pipeline.upload_features(picture())
