@@ -109,6 +109,12 @@ def unit_to_pixel(width: int, height: int) -> Matrix:
     return np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1.0]])
 
 
+def rasterise(outline: Floats, width: int, height: int) -> Pixels:
+    """A mask that is 1 inside a convex outline."""
+    corners = project(unit_to_pixel(width, height), outline).round().astype(np.int32)
+    return cv2.fillConvexPoly(np.zeros((height, width), np.uint8), corners, [1])
+
+
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     """Halving first comes close to area averaging, and is several times faster."""
     while pixels.shape[1] >= 2 * width or pixels.shape[0] >= 2 * height:

@@ -60,9 +60,10 @@ def test_a_crop_inside_another_picture_covers_only_its_share_of_each(pixels):
     assert finding.upload_region.coverage == pytest.approx(0.24, abs=0.04)
 
 
-def test_a_rotated_inset_is_outlined_whole(pixels):
+@pytest.mark.parametrize("kept", [Box(0, 0, 1, 1), Box(0.1, 0.05, 0.9, 0.85)], ids=["whole", "cropped"])
+def test_a_rotated_inset_is_outlined_along_its_edges(pixels, kept):
     corners = np.array([[0.3, 0.15], [0.75, 0.23], [0.7, 0.85], [0.25, 0.77]])
-    scene = shape.warp_corners(Scene(pixels["astronaut"]), corners, Scene(pixels["rocket"]))
+    scene = shape.warp_corners(Scene(kept.cut(pixels["astronaut"])), corners, Scene(pixels["rocket"]))
     finding = examine(pixels["astronaut"], scene.pixels)
     assert np.array(finding.upload_region.corners) == pytest.approx(corners, abs=0.02)
 

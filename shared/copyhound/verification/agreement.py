@@ -41,13 +41,13 @@ class Band:
         return float(values @ weight / (weight.sum() + 0.5))
 
 
-def compare_bands(overlap: Overlap, side: int = SIDE, count: int = len(BANDS)) -> list[Band]:
+def _compare_bands(overlap: Overlap) -> list[Band]:
     """Local correlation in each octave, finest first, with the sign turned for a negative."""
-    layers: Floats = cv2.merge(overlap.in_grey().cut(side, side)).astype(np.float32)
-    mask = overlap.mask(side, side).astype(np.float32)
+    layers: Floats = cv2.merge(overlap.in_grey().cut(SIDE, SIDE)).astype(np.float32)
+    mask = overlap.mask(SIDE, SIDE).astype(np.float32)
     inside = cv2.resize(mask, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA).ravel() > 0.9
     sums = []
-    for _ in range(count):
+    for _ in BANDS:
         smaller = cv2.pyrDown(layers)
         held, shown = cv2.split(layers - cv2.pyrUp(smaller))
         products = cv2.merge([held * shown, held * held, shown * shown])
@@ -155,7 +155,7 @@ def _colour_clues(overlap: Overlap) -> dict[str, float]:
 
 
 def agreement_clues(overlap: Overlap) -> dict[str, float]:
-    bands = compare_bands(overlap)
+    bands = _compare_bands(overlap)
     clues = {
         f"{name}_{clue}": value
         for name, band in zip(BANDS, bands, strict=True)

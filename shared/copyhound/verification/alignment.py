@@ -33,12 +33,11 @@ class Shifts:
     searched: int
 
 
-def _texture(grey: Pixels, mask: Pixels) -> Floats:
+def texture(grey: Pixels, mask: Pixels) -> Floats:
     """Band-passed, with strong edges tamed so that a caption does not outweigh what lies under it."""
     values = grey.astype(np.float32)
     band = cv2.GaussianBlur(values, (5, 5), 0.9) - cv2.blur(values, (7, 7))
-    texture: Floats = band / (cv2.blur(np.abs(band), (7, 7)) + 1.5) * mask
-    return texture
+    return np.asarray(band / (cv2.blur(np.abs(band), (7, 7)) + 1.5) * mask)
 
 
 def _peak_offset(before: Floats, peak: Floats, after: Floats) -> Floats:
@@ -49,7 +48,7 @@ def _peak_offset(before: Floats, peak: Floats, after: Floats) -> Floats:
 def find_shifts(overlap: Overlap, side: int, block: int, reach: int) -> Shifts:
     """Look for each block of a grid within `reach` pixels, by the size of its correlation."""
     mask = overlap.mask(side, side)
-    held, shown = (_texture(grey, mask) for grey in overlap.cut(side, side))
+    held, shown = (texture(grey, mask) for grey in overlap.cut(side, side))
     shown = np.pad(shown, reach)
     starts = np.linspace(0, side - block, BLOCKS).round().astype(int)
     tops, lefts = np.repeat(starts, BLOCKS), np.tile(starts, BLOCKS)

@@ -11,7 +11,7 @@ import numpy as np
 from copyhound.arrays import Floats, Integers, Matrix
 from copyhound.fingerprint.features import CELL_SCALE, FINGERPRINT_SCALE, Features
 from copyhound.fingerprint.shapes import GRID, cell_centres
-from copyhound.geometry import Box, inverse, onto
+from copyhound.geometry import inverse, onto
 
 TEMPERATURE = 0.06
 TOLERANCE = 0.55 / GRID
@@ -26,7 +26,7 @@ class Guess:
     """Roughly where a reference lies in an upload."""
 
     frame: int
-    window: Box
+    window: Matrix
     """The region of the upload that matched."""
     matrix: Matrix
     """From the reference to the upload."""
@@ -100,7 +100,7 @@ def guess_placements(upload: Features, reference: Features) -> list[Guess]:
         shown, held = upload.cells[region], reference.cells[view]
         if matched := match_grids(shown / np.float32(CELL_SCALE), held / np.float32(CELL_SCALE)):
             between, clues = matched
-            matrix = onto(upload.corners[region]) @ between @ inverse(onto(reference.corners[view]))
-            window = Box.around(upload.corners[region].clip(0, 1))
+            window = onto(upload.corners[region])
+            matrix = window @ between @ inverse(onto(reference.corners[view]))
             guesses.append(Guess(int(upload.frames[region]), window, matrix, clues | {"cosine": top}))
     return sorted(guesses, key=lambda guess: -guess.support)

@@ -1,18 +1,20 @@
 """The close look at a candidate: align it, settle how far the copy extends, and gather every clue."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from copyhound.arrays import Pixels
-from copyhound.geometry import WHOLE, area_of
-from copyhound.verification.agreement import agreement_clues, compare_bands
+from copyhound.geometry import area_of
+from copyhound.verification.agreement import agreement_clues
 from copyhound.verification.alignment import SURE_INLIERS, align
 from copyhound.verification.cells import Guess
+from copyhound.verification.extent import settle_extent
 from copyhound.verification.overlap import Overlap
 from copyhound.verification.surroundings import surroundings_clues
 
 PERSIST_ABOVE = 0.2
 LEAST_INLIERS = 13
+REALIGN_ABOVE = 1.25
 
 
 @dataclass(frozen=True)
@@ -20,23 +22,6 @@ class Inspection:
     frame: int
     overlap: Overlap
     clues: dict[str, float]
-
-
-def _agreement(overlap: Overlap) -> float:
-    band = compare_bands(overlap, side=128, count=1)[0]
-    return band.mean(band.correlation)
-
-
-def _widened(overlap: Overlap) -> Overlap:
-    """Look past the region that matched, if the copy goes on there."""
-    wider = replace(overlap, window=WHOLE)
-    growth = area_of(wider.outline) / area_of(overlap.outline)
-    if growth < 1.1:
-        return wider or overlap
-    # The added part must agree at least half as well as the region did.
-    if _agreement(wider) > _agreement(overlap) * (1 + 1 / growth) / 2:
-        return align(wider, persist=False)[0]
-    return overlap
 
 
 def inspect(
@@ -57,6 +42,9 @@ def inspect(
     inliers, guess, overlap = max(aligned, key=lambda attempt: attempt[0])
     if inliers < LEAST_INLIERS:
         return None
-    overlap = _widened(overlap)
+    region = overlap
+    overlap = settle_extent(region)
+    if area_of(overlap.outline) > REALIGN_ABOVE * area_of(region.outline):
+        overlap = align(overlap, persist=False)[0]
     clues = guess.clues | {"inliers": inliers} | agreement_clues(overlap) | surroundings_clues(overlap)
     return Inspection(guess.frame, overlap, clues)

@@ -14,8 +14,8 @@ from copyhound.geometry import (
     clip_to_picture,
     inverse,
     project,
+    rasterise,
     rectify,
-    unit_to_pixel,
 )
 
 LEAST_AREA = 0.02
@@ -28,8 +28,8 @@ class Overlap:
     upload: Pixels
     matrix: Matrix
     """From the reference to the upload."""
-    window: Box
-    """The part of the upload that may hold the copy."""
+    window: Matrix
+    """From the unit square onto the part of the upload that may hold the copy."""
 
     @cached_property
     def outline(self) -> Floats:
@@ -37,9 +37,13 @@ class Overlap:
         depth = UNIT_SQUARE @ self.matrix[2, :2] + self.matrix[2, 2]
         if not (depth / depth[0] > 0.2).all() or not (depth / depth[0] < 5).all():
             return np.empty((0, 2), np.float32)
-        to_window = inverse(self.window.matrix) @ self.matrix
-        inside = clip_to_picture(project(to_window, UNIT_SQUARE))
-        return project(inverse(to_window), inside).clip(0, 1) if area_of(inside) > 1e-4 else inside[:0]
+        outline: Floats = UNIT_SQUARE
+        for to_square in (inverse(self.window) @ self.matrix, self.matrix):
+            inside = clip_to_picture(project(to_square, outline))
+            if area_of(inside) < 1e-4:
+                return inside[:0]
+            outline = project(inverse(to_square), inside).clip(0, 1)
+        return outline
 
     def __bool__(self) -> bool:
         return area_of(self.outline) >= LEAST_AREA
@@ -65,8 +69,7 @@ class Overlap:
 
     def mask(self, width: int, height: int) -> Pixels:
         """1 where a cut shows both pictures."""
-        corners = project(unit_to_pixel(width, height) @ inverse(self.box.matrix), self.outline)
-        return cv2.fillConvexPoly(np.zeros((height, width), np.uint8), corners.round().astype(np.int32), [1])
+        return rasterise(project(inverse(self.box.matrix), self.outline), width, height)
 
     def corrected(self, correction: Matrix) -> "Overlap":
         """Follow a map from the reference's cut to the upload's."""
