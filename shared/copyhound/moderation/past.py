@@ -5,6 +5,7 @@ a reader has closed an epoch, it can read to that epoch's end and miss nothing, 
 """
 
 import base64
+import sys
 from collections import OrderedDict, deque
 from collections.abc import Iterator
 from datetime import datetime
@@ -80,7 +81,8 @@ class PastIndex:
         self._store = store
         self._model = model
         self._ages: OrderedDict[str, int] = OrderedDict()
-        self.index = Index()
+        # It is only ever scanned whole, so it need not file its codes into lists.
+        self.index = Index(reach=sys.maxsize)
         self.outdated: deque[str] = deque()
         """The keys of rows that another model made."""
         self.through = ""
