@@ -139,7 +139,7 @@ class FaultRun:
         self.changes += 1
 
     def kill(self, victim):
-        """Resuming is timed from the restart to the verdict on a copy sent after it, which needs every part."""
+        """Resuming lasts from the restart to the verdict on a later copy, which needs every part."""
         process = self.random.choice([process for process in self.processes if process.name == victim])
         for _ in range(8):  # So that there is work to interrupt.
             self.send()

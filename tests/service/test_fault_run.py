@@ -10,7 +10,7 @@ def test_every_upload_gets_the_quiet_verdict_once_through_kills_of_everything(tm
     report = fault_run(
         tmp_path, references, others, uploads=200, kills=1, changes=5, poisons=1, seed=1, lease_seconds=1.5
     )
-    assert report["faults"] == []
+    assert not report["faults"], "\n".join(report["faults"][:3])
     assert report["seconds_to_resume"].keys() == set(VICTIMS)
     assert {"violation", "clear", "unreadable"} <= report["first_verdicts"].keys()
     assert report["sent_twice"]

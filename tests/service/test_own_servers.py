@@ -47,7 +47,9 @@ def test_tls_and_passwords_work_and_reach_no_log(tmp_path, photos):
             trusting_nobody.store.read_blob("a")
 
         servers.redis.kill()
-        eventually(lambda: not answers(f"{worker.url}/readyz") and "Traceback" in cluster.logs())
+        eventually(
+            lambda: not answers(f"{worker.url}/readyz") and "Connection to broker lost" in cluster.logs()
+        )
         assert answers(f"{worker.url}/livez")
         servers.redis.start()
         worker.wait_until_ready()

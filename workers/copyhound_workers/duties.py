@@ -16,12 +16,16 @@ def start(duty: Duty) -> None:
 
 
 def _repeat(duty: Duty) -> None:
+    in_outage = False
     while True:
         try:
             if duty.run() is not True:
                 time.sleep(duty.seconds)
+            in_outage = False
         except OUTAGES as error:
-            log.debug("a duty waits for a server", cause=describe(error))
+            if not in_outage:
+                log.warning("outage", cause=describe(error))
+            in_outage = True
             time.sleep(0.5)
         except Exception:
             log.exception("a duty failed")

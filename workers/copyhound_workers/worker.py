@@ -14,12 +14,15 @@ import sys
 import threading
 import time
 import uuid
+import warnings
 from functools import partial
 from typing import Any
 
+import billiard.util
 import kombu.exceptions
 import structlog
 from celery import Celery, signals
+from celery.exceptions import CPendingDeprecationWarning
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
@@ -33,7 +36,6 @@ from copyhound_workers.settings import Settings
 from copyhound_workers.stages import STAGES
 from copyhound_workers.stages.stage import Duty
 
-_DRAIN_SECONDS = 5.0
 _LINGER_SECONDS = 1.0
 _STUCK_SECONDS = 120
 
@@ -47,6 +49,11 @@ class _Reconnecting(Consumer):  # type: ignore[misc]
         return conn.ensure_connection(
             interval_start=0.5, interval_step=0, interval_max=1, callback=maybe_shutdown
         )
+
+
+def _drain_seconds(settings: Settings) -> float:
+    """How long a task takes new entries. Its last ones still get the whole time limit."""
+    return min(settings.time_limit_seconds, 5)
 
 
 def _celery(settings: Settings, queue: str) -> Any:
@@ -68,7 +75,7 @@ def _celery(settings: Settings, queue: str) -> Any:
         task_default_queue=queue,
         task_ignore_result=True,
         task_publish_retry=False,
-        task_time_limit=settings.time_limit_seconds + _DRAIN_SECONDS + _LINGER_SECONDS,
+        task_time_limit=settings.time_limit_seconds + _drain_seconds(settings) + _LINGER_SECONDS,
         worker_consumer=f"{__name__}:_Reconnecting",
         worker_prefetch_multiplier=1,
         worker_proc_alive_timeout=60,
@@ -87,7 +94,7 @@ class Worker:
 
         def drain() -> None:
             if self._loaded.wait(_LINGER_SECONDS) and self._drainer:
-                self._drainer.drain(_DRAIN_SECONDS, _LINGER_SECONDS)
+                self._drainer.drain(_drain_seconds(settings), _LINGER_SECONDS)
 
         self._task = self._app.task(name=f"copyhound.{stage}")(drain)
         # Shared with the children, and without locks, which a killed child would hold for ever.
@@ -105,6 +112,8 @@ class Worker:
         self._check_durability()
         # Any receiver at all stops Celery from replacing our logging.
         signals.setup_logging.connect(lambda **_: None, weak=False)
+        billiard.util.get_logger().propagate = True
+        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         signals.worker_process_init.connect(self._child_started, weak=False)
         signals.worker_ready.connect(self._parent_started, weak=False)
         signals.worker_shutting_down.connect(self._stop_children, weak=False)
@@ -150,7 +159,9 @@ class Worker:
             not self._stopping.value and time.time() - self._child_seen.value < self._settings.lease_seconds
         )
 
-    def _parent_started(self, **_: Any) -> None:
+    def _parent_started(self, sender: Any, **_: Any) -> None:
+        # Celery looks for dead children every five seconds, and the stage would stand still that long.
+        sender.timer.call_repeatedly(0.25, sender.pool.maintain_pool)
         duties.start(Duty(0.1, self._wake))
         duties.start(Duty(self._settings.upkeep_seconds / 2, partial(upkeep.run_when_due, self._service)))
 

@@ -1,14 +1,17 @@
 """A program that can be started, stopped, killed and started again."""
 
 import contextlib
+import ctypes
 import os
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import urllib3
@@ -16,6 +19,13 @@ import urllib3
 from copyhound.errors import CopyhoundError
 
 LOOPBACK = "127.0.0.1"
+_PR_SET_PDEATHSIG = 1
+# A server that outlived a killed parent would share its data folder with the next one.
+_END_WITH_PARENT = (
+    partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGTERM))
+    if sys.platform == "linux"
+    else None
+)
 
 
 def free_port(preferred: int = 0) -> int:
@@ -64,6 +74,7 @@ class Process:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                preexec_fn=_END_WITH_PARENT,
             )
 
     def wait_until_ready(self, seconds: float = 120) -> None:

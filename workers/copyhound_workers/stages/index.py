@@ -12,7 +12,7 @@ from copyhound_workers.queue import Entry
 from copyhound_workers.service import Service
 from copyhound_workers.snapshots import Snapshots
 from copyhound_workers.stages import describing
-from copyhound_workers.stages.stage import Duty, Outcome, Stage, log, trace, unreadable
+from copyhound_workers.stages.stage import Duty, NotYetError, Outcome, Stage, log, trace, unreadable
 from copyhound_workers.status import Replica
 
 
@@ -56,6 +56,8 @@ class Index(Stage):
             job, features = described
         with self._lock:
             candidates, sequence = self._follower.index.search(features), self._follower.sequence
+        if not sequence:  # Redis has lost its data since the upload was admitted.
+            raise NotYetError("the catalogue has never held a reference")
         worthy = tuple(pipeline.worth_verifying(candidates))
         log.info("shortlisted", candidates=len(worthy), sequence=sequence)
         job = job.model_copy(update={"candidates": worthy, "sequence": sequence})

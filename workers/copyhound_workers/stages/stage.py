@@ -72,6 +72,7 @@ class Stage(ABC):
 
     def crashed(self, entry: Entry, check: jobs.Check, reason: str) -> Outcome:
         """One `unreadable`, and one dead letter whose replay checks the upload again."""
+        trace(check.upload)
         upload_id = check.upload.upload_id
         letter = DeadLetter(stream=keys.UPLOADS, entry_id=entry.origin, reason=reason, upload_id=upload_id)
         dead = letter.entry(UploadRecheck(upload_id=upload_id).event().encode())

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cache
 
 from copyhound import methods, pipeline
-from copyhound.arrays import Pixels
 from copyhound.errors import CopyhoundError, UnreadableError
 from copyhound.moderation import Checked, Reviser, StaleError, Unreadable
 from copyhound.pictures import Picture, decode
@@ -33,14 +32,19 @@ class Verify(Stage):
         describing.warm_up(service)
         shipped_scorer()
         self._reviser: Reviser | None = None
+        self._classifier = service.catalogue.classifier()
 
     def duties(self) -> list[Duty]:
         settings = self.service.settings
         return [
             Duty(settings.lease_seconds / 3, self.elect_reviser),
             Duty(0.5, self.revise),
+            Duty(settings.upkeep_seconds, self._look_for_classifier),
             Duty(settings.upkeep_seconds, lambda: self.service.ledger.expire() > 0),
         ]
+
+    def _look_for_classifier(self) -> None:
+        self._classifier = self.service.catalogue.classifier()
 
     def elect_reviser(self) -> None:
         """One process of them all holds the past uploads' index."""
@@ -95,11 +99,7 @@ class Verify(Stage):
         def subject(reference_id: str) -> pipeline.Subject | None:
             return catalogue.works.subject(pictures[reference_id]) if reference_id in pictures else None
 
-        def classify(pixels: Pixels, reference_id: str) -> float | None:
-            classifier = catalogue.classifier()
-            return classifier(pixels, reference_id) if classifier else None
-
-        findings = pipeline.verify(upload, job.candidates, subject, classify)
+        findings = pipeline.verify(upload, job.candidates, subject, self._classifier)
         return Checked(job.sha256, job.sequence, features, findings, upload.pixels, job.sampled, pictures)
 
     def _picture(self, job: jobs.Check) -> Picture:

@@ -1,0 +1,264 @@
+"""Measures the service's throughput and delay beside `scan`'s, with the servers on the same cores.
+
+    python -m benchmarks.service_load --references CATALOGUE_OR_FOLDER --uploads FOLDER [--count 3000]
+
+The uploads are the folder's photos, which must be unrelated to the references, with 2% edited copies among
+them. To start quickly, the service gets the catalogue's records and index, and of its blobs only those
+that this run reads. Delays are between the times that Redis gave the event and the verdict.
+"""
+
+import argparse
+import io
+import json
+import multiprocessing
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from benchmarks.service_harness import Cluster, Platform, eventually, make_service
+from copyhound.catalogue import Catalogue, IndexFollower
+from copyhound.catalogue.catalogue import REFERENCES
+from copyhound.catalogue.store import Transaction
+from copyhound.files import find_pictures
+from copyhound.moderation import Reviser
+from copyhound.scanning import Scanner
+from copyhound.threads import cores, use_one_thread
+from copyhound_workers import keys
+from copyhound_workers.local.servers import Servers
+from copyhound_workers.local.workers import COPYHOUND
+from copyhound_workers.queue import position
+from copyhound_workers.snapshots import Snapshots
+
+COPY_EVERY = 50
+
+
+def edited(data):
+    image = Image.open(io.BytesIO(data)).convert("RGB")
+    file = io.BytesIO()
+    ImageOps.mirror(ImageOps.crop(image, min(image.size) // 12)).save(file, "JPEG", quality=75)
+    return file.getvalue()
+
+
+def write_uploads(folder, catalogue, photos, count):
+    folder.mkdir()
+    references, choose = list(catalogue), random.Random(0).choice
+    for number, path in enumerate(islice(cycle(photos), count)):
+        is_copy = number % COPY_EVERY == COPY_EVERY // 2
+        data = edited(catalogue.works.preview(choose(references).sha256)) if is_copy else path.read_bytes()
+        (folder / f"{number:06}.jpg").write_bytes(data)
+    return sorted(folder.iterdir())
+
+
+def blobs_read(folder, paths):
+    """For each upload, the names of the blobs that checking it is the first to read."""
+    catalogue, names = Catalogue.open(folder), []
+    read, scanner = catalogue.store.read_blob, Scanner(catalogue)
+    catalogue.store.read_blob = lambda name: names[-1].append(name) or read(name)
+    for path in paths:
+        names.append([])
+        scanner.check(path)
+    return names
+
+
+def scan_rate(catalogue, uploads):
+    """Uploads a second once every core is at work, and the verdicts."""
+    command = [*COPYHOUND, "scan", catalogue.folder, uploads, "--format", "jsonl"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as scan:
+        lines = [(time.perf_counter(), line) for line in scan.stdout]
+    steady = lines[len(lines) // 3 :]
+    return (len(steady) - 1) / (steady[-1][0] - steady[0][0]), [
+        json.loads(line)["verdict"] for _, line in lines
+    ]
+
+
+def copy_records(catalogue, service):
+    references = list(catalogue)
+    for start in range(0, len(references), 1000):
+        page = {each.id: each.model_dump_json() for each in references[start : start + 1000]}
+        service.store.commit(
+            Transaction(writes={(REFERENCES, key): page[key] for key in page}, changed=list(page))
+        )
+    follower = IndexFollower(service.catalogue)
+    follower.index, follower.sequence = catalogue.follower.index, service.store.head()
+    Snapshots(service).save_when_due(follower)
+    reviser = Reviser(service.ledger, service.fetch)
+    while reviser.step():
+        pass
+
+
+def cpu_seconds(processes):
+    """By name, for each process with its children. Empty where there is no /proc."""
+    names, seconds = {process.pid: process.name for process in processes}, Counter()
+    for file in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = file.read_text().rpartition(")")[2].split()
+            if name := names.get(int(fields[3])):
+                seconds[name] += (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return seconds
+
+
+def percentiles(milliseconds):
+    ninety_ninth = statistics.quantiles(milliseconds, n=100, method="inclusive")[98]
+    return {
+        "count": len(milliseconds),
+        "median_ms": statistics.median(milliseconds),
+        "p99_ms": round(ninety_ninth),
+    }
+
+
+class Load:
+    def __init__(self, platform, names):
+        self.platform, self.names, self.rounds = platform, names, 0
+        self.redis, self.key = platform.service.database.redis, platform.service.database.key
+
+    def times(self, stream, field):
+        """When Redis took the first event about each upload or reference."""
+        entries = reversed(self.redis.xrange(self.key(stream)))
+        return {json.loads(fields[b"event"])["data"][field]: position(entry)[0] for entry, fields in entries}
+
+    def send(self, count, rate=None):
+        """All at once, or at random with that mean rate. Gives the times of each event and verdict."""
+        self.rounds += 1
+        ids = {f"{self.rounds}/{name}": name for name in self.names[:count]}
+        before, due, gap = self.redis.xlen(self.key(keys.VERDICTS)), time.perf_counter(), random.Random(0)
+        for upload_id, name in ids.items():
+            if rate:
+                due += gap.expovariate(rate)
+                time.sleep(max(due - time.perf_counter(), 0))
+            self.platform.announce(upload_id, name)
+        eventually(lambda: self.redis.xlen(self.key(keys.VERDICTS)) >= before + len(ids), 600)
+        issued = eventually(
+            lambda: (times := self.times(keys.VERDICTS, "upload_id")).keys() >= ids.keys() and times
+        )
+        sent = self.times(keys.UPLOADS, "upload_id")
+        return [(sent[upload_id], issued[upload_id]) for upload_id in ids]
+
+    def throughput(self, count, processes):
+        before, spans = cpu_seconds(processes), self.send(count)
+        spent = cpu_seconds(processes) - before
+        return {
+            "count": len(spans),
+            "per_second": round(1000 * len(spans) / (max(end for _, end in spans) - spans[0][0]), 1),
+            "cpu_ms_each": {name: round(1000 * seconds / len(spans), 2) for name, seconds in spent.items()},
+        }
+
+    def delay(self, count, rate):
+        return {
+            "per_second": round(rate, 1),
+            **percentiles([end - start for start, end in self.send(count, rate)]),
+        }
+
+    def during_import(self, photos):
+        """Single registrations, each followed by a copy of it, while an import keeps extract busy."""
+        platform, singles = self.platform, photos[:10]
+        for number, path in enumerate(photos[10:]):
+            platform.register(path.read_bytes(), f"import-{number}", bulk=True)
+        for number, path in enumerate(singles):
+            name = f"single-{number}"
+            platform.register(path.read_bytes(), name)
+            eventually(lambda name=name: name in self.times(keys.CATALOGUE, "reference_id"))
+            platform.upload(name, edited(path.read_bytes()))
+        delay = self.delay(50, 25)
+        asked, answered = (self.times(stream, "reference_id") for stream in (keys.REFERENCES, keys.CATALOGUE))
+        waits = [answered[name] - asked[name] for name in asked]
+        named = {
+            (verdict["upload_id"], match["reference_id"])
+            for verdict in platform.verdicts()
+            if verdict["revision"] == 1
+            for match in verdict["matches"]
+        }
+        return {
+            "registration_median_ms": statistics.median(waits),
+            "registration_longest_ms": max(waits),
+            "copies_matched": f"{sum((name, name) in named for name in asked)} of {len(asked)}",
+            "upload_delay": delay,
+            "import_left": len(photos) - len(answered),
+        }
+
+
+def measure(folder, catalogue, photos, count):
+    spare = min(len(photos) // 4, 600)
+    paths, few = write_uploads(folder / "uploads", catalogue, photos[spare:], count), max(count // 6, 2)
+    shares = [paths[:few], *(paths[few + start :: cores()] for start in range(cores()))]
+    with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
+        cold, *rest = (
+            {name for names in share for name in names}
+            for share in pool.map(partial(blobs_read, catalogue.folder), shares)
+        )
+    rate, scanned = scan_rate(catalogue, folder / "uploads")
+    report = {"references": len(catalogue), "cores": cores(), "scan_per_second": round(rate, 1)}
+
+    servers = Servers(folder / "servers")
+    settings = servers.settings(buckets=("uploads",), descriptors="lazy")
+    with servers.running(), Cluster(settings, folder) as cluster:
+        platform = Platform(service := make_service(settings))
+        load, read = Load(platform, [path.name for path in paths]), catalogue.store.read_blob
+        features = {name for share in rest for name in share if name.startswith("features/")}
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(lambda path: platform.put(path.name, path.read_bytes()), paths))
+            list(
+                threads.map(
+                    lambda name: service.store.write_blob(name, read(name)),
+                    cold.union(*rest) - (features - cold),
+                )
+            )
+        copy_records(catalogue, service)
+
+        def start(*stages, **options):
+            return [
+                worker
+                for stage in stages
+                for worker in cluster.start(stage, concurrency=1 if stage == "index" else cores(), **options)
+            ]
+
+        extract, *others = start("extract", "index", "verify")
+        others += [servers.redis, servers.minio]
+        report["lazy_cold_cache"] = load.throughput(few, [extract, *others])
+        for name in features:
+            service.feature_cache.put(name, read(name))
+        os.sync()
+        report["lazy"] = load.throughput(count, [extract, *others])
+        first = {verdict["upload_id"]: verdict["verdict"] for verdict in platform.verdicts()}
+        report["verdicts"] = dict(Counter(scanned))
+        report["verdicts_unlike_scan"] = sum(
+            first[f"2/{name}"] != verdict for name, verdict in zip(load.names, scanned, strict=True)
+        )
+        report["lazy_at_half_load"] = load.delay(count // 2, report["lazy"]["per_second"] / 2)
+        extract.stop()
+        (extract,) = start("extract", settings=settings.model_copy(update={"descriptors": "all"}))
+        report["all"] = load.throughput(few, [extract, *others])
+        report["all_at_half_load"] = load.delay(few // 2, report["all"]["per_second"] / 2)
+        extract.stop()
+        start("extract")
+        report["during_import"] = load.during_import(photos[:spare])
+        return report
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--references", type=Path, required=True)
+    parser.add_argument("--uploads", type=Path, required=True, help="at least 50 photos")
+    parser.add_argument("--count", type=int, default=3000)
+    options = parser.parse_args()
+    use_one_thread()
+    photos = find_pictures([options.uploads]).pictures
+    random.Random(0).shuffle(photos)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["COPYHOUND_CACHE"] = f"{folder}/cache"
+        catalogue = Scanner(options.references, jobs=cores()).catalogue
+        print(json.dumps(measure(Path(folder), catalogue, photos, options.count), indent=2))
+
+
+if __name__ == "__main__":
+    main()
