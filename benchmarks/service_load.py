@@ -64,7 +64,13 @@ def blobs_read(folder, paths):
     """For each upload, the names of the blobs that checking it is the first to read."""
     catalogue, names = Catalogue.open(folder), []
     read, scanner = catalogue.store.read_blob, Scanner(catalogue)
-    catalogue.store.read_blob = lambda name: names[-1].append(name) or read(name)
+
+    def recording(name):
+        if (data := read(name)) is not None:
+            names[-1].append(name)
+        return data
+
+    catalogue.store.read_blob = recording
     for path in paths:
         names.append([])
         scanner.check(path)

@@ -35,7 +35,7 @@ class UploadCreated(UploadMessage):
     version_id: Name | None = None
     uploader: Name | None = None
     uploaded_at: Moment | None = None
-    metadata: JsonValue = Field(None, description="Echoed in each verdict.")
+    metadata: JsonValue = Field(default=None, description="Echoed in each verdict.")
 
     @field_validator("version_id", "uploader", "uploaded_at", mode="before")
     @classmethod
@@ -63,13 +63,15 @@ class ReviewDecided(UploadMessage):
     expected_revision: Counter
     outcome: Literal["confirmed", "not_a_copy", "permitted"]
     decided_by: Name
-    note: str = Field("", max_length=2000)
+    note: str = Field(default="", max_length=2000)
 
 
 class ReferenceMessage(Message):
     streams = (keys.REFERENCES, keys.BULK)
     reference_id: Name
-    version: Counter | None = Field(None, description="The sender's own counter, which orders its requests.")
+    version: Counter | None = Field(
+        default=None, description="The sender's own counter, which orders its requests."
+    )
 
 
 class _WithRights(ReferenceMessage, Rights):

@@ -40,5 +40,6 @@ def schemas() -> dict[str, dict[str, Any]]:
 
 
 def _schema(kind: str, data: type[BaseModel], mode: Literal["validation", "serialization"]) -> dict[str, Any]:
-    event = create_model(kind, __base__=Event, type=(Literal[kind], ...), data=(data, ...))
+    fields: dict[str, Any] = {"type": (Literal[kind], ...), "data": (data, ...)}
+    event = create_model(kind, __base__=Event, **fields)
     return {"$schema": GenerateJsonSchema.schema_dialect, **event.model_json_schema(mode=mode)}

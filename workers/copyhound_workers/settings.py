@@ -145,7 +145,7 @@ class Settings(BaseSettings):
         """From the environment or, where that names no Redis, from the running `copyhound up`."""
         file = None if os.environ.get(f"{PREFIX}REDIS_URL") else local_settings_file()
         try:
-            return cls(_env_file=file)
+            return cls(_env_file=file)  # type: ignore[call-arg]
         except ValidationError as error:
             raise CopyhoundError(_explain(error)) from None
 

@@ -197,8 +197,8 @@ class Extract(Stage):
 
 
 def _upload(entry: Entry, message: messages.UploadCreated) -> Upload:
-    return Upload(
-        **dict(message) | {"uploaded_at": message.uploaded_at or entry.time, "received_at": entry.time}
+    return Upload.model_validate(
+        dict(message) | {"uploaded_at": message.uploaded_at or entry.time, "received_at": entry.time}
     )
 
 
