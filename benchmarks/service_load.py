@@ -15,6 +15,7 @@ import os
 import random
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -24,6 +25,7 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
+import structlog
 from PIL import Image, ImageOps
 
 from benchmarks.service_harness import Cluster, Platform, eventually, make_service
@@ -258,6 +260,7 @@ def main():
     parser.add_argument("--count", type=int, default=3000)
     options = parser.parse_args()
     use_one_thread()
+    structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
     photos = find_pictures([options.uploads]).pictures
     random.Random(0).shuffle(photos)
     with tempfile.TemporaryDirectory() as folder:

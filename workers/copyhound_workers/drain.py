@@ -130,7 +130,7 @@ class Drainer:
                 return self._give_up(
                     entry, f"{self._stage.name} failed: {type(error).__name__}: {error}"[:500]
                 )
-            self._let_go([entry], 0)
+            self._let_go([entry], _backoff(entry) if entry.attempt > MOST_ATTEMPTS else 0)
         finally:
             structlog.contextvars.clear_contextvars()
             self._seconds.observe(time.perf_counter() - started)
