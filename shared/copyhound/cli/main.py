@@ -21,6 +21,7 @@ EXTRAS = {
     **dict.fromkeys(("celery", "fastapi", "minio", "prometheus_client", "pydantic_settings"), "service"),
     **dict.fromkeys(("redis", "structlog", "uvicorn"), "service"),
     **dict.fromkeys(("onnx", "onnxscript", "timm", "torch"), "torch"),
+    "pdqhash": "benchmark",
     "skimage": "demo",
 }
 COULD_NOT_RUN = 2
