@@ -39,5 +39,5 @@ class Finding:
     """Each published method's value, or None where it does not apply."""
 
 
-REVIEW_SCORE = 0.3
-VIOLATION_SCORE = 0.9
+REVIEW_SCORE = 0.5
+VIOLATION_SCORE = 0.95

@@ -24,6 +24,8 @@ FOR_COPY = (
     "_middle", "agreeing_area", "carried_agreement", "blocks_found", "blocks_still", "edge_step",
 )  # fmt: skip
 AGAINST_COPY = ("_drift", "_drifting", "edge_likeness", "edges_continued", "colour_unexplained", "_shortfall")
+LURES = ("same-scene", "shared-mark")
+NATURAL_COPY = 0.94
 FOLDS = GroupKFold(4)
 log = logging.getLogger(__name__)
 
@@ -101,6 +103,13 @@ def _fit_fusion(pairs: Sequence[Pair], pixel_odds: Floats) -> Fusion:
     return replace(fusion, weights=model.coef_[0], baseline=model.intercept_[0])
 
 
+def _without_natural_copies(pairs: Sequence[Pair]) -> list[Pair]:
+    """Collections hold crops of their own pictures. Where one shows itself, chance matches prove nothing."""
+    by_chance = [pair for pair in pairs if not pair.is_copy and pair.group not in LURES]
+    copied = {pair.reference for pair in by_chance if pair.pixels and pair.pixels["fine_mean"] > NATURAL_COPY}
+    return [pair for pair in pairs if pair.is_copy or pair.group in LURES or pair.reference not in copied]
+
+
 def fit_gate(pairs: Sequence[Pair]) -> Forest:
     """Second photographs rightly pass this gate, so they do not count against it."""
     guessed = [pair for pair in pairs if pair.cells and pair.shortlisted and pair.group != "same-scene"]
@@ -109,7 +118,7 @@ def fit_gate(pairs: Sequence[Pair]) -> Forest:
 
 def fit_scorer(gate: Forest, pairs: Sequence[Pair]) -> tuple[Scorer, dict[tuple[int, int], float]]:
     """The scorer, and the pixel model's log odds for each (upload, reference) when left out of its fit."""
-    inspected = [pair for pair in pairs if pair.pixels]
+    inspected = _without_natural_copies([pair for pair in pairs if pair.pixels])
     pixels, odds = _fit_forest(inspected, [pair.pixels or {} for pair in inspected], trees=400)
     measured = [
         row for row, pair in enumerate(inspected) if pair.metrics and probability(odds[row]) >= MEASURE_ABOVE
