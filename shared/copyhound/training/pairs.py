@@ -16,8 +16,7 @@ from copyhound.verification.cells import guess_placements
 from copyhound.verification.forest import Forest
 from copyhound.verification.inspection import inspect
 from copyhound.verification.metrics import Metrics
-from copyhound.verification.scoring import probability
-from copyhound.verification.verify import INSPECT_ABOVE
+from copyhound.verification.verify import INSPECT_ABOVE, prior_of
 
 MEASURED_EVERY = 4
 """The published metrics are slow and have few weights to fit, so only some uploads get them."""
@@ -69,7 +68,7 @@ class Collector:
         if not (guesses := guess_placements(upload.features, reference.features)):
             return pair
         pair = replace(pair, cells=guesses[0].clues)
-        if self.gate is None or (prior := probability(self.gate.log_odds(guesses[0].clues))) < INSPECT_ABOVE:
+        if self.gate is None or (prior := prior_of(guesses[0], self.gate)) < INSPECT_ABOVE:
             return pair
         if not (inspection := inspect(reference.pixels(0), upload.pixels, guesses, prior)):
             return pair

@@ -11,17 +11,18 @@ from typing import TypeAlias
 from copyhound.arrays import Pixels
 from copyhound.findings import Candidate, Finding
 from copyhound.methods import METHODS
-from copyhound.verification.cells import guess_placements
+from copyhound.verification.cells import Guess, guess_placements
 from copyhound.verification.evidence import edits_seen, regions
-from copyhound.verification.inspection import inspect
+from copyhound.verification.forest import Forest
+from copyhound.verification.inspection import PERSIST_ABOVE, inspect
 from copyhound.verification.metrics import Metrics, aligned_cuts
 from copyhound.verification.scoring import probability, shipped_scorer
 from copyhound.verification.subjects import Subject
 
 Classifier: TypeAlias = Callable[[Pixels, str], float | None]
 
-LEAST_COSINE = 0.25
-STRONG_COSINE = 0.48
+LEAST_COSINE = 0.29
+STRONG_COSINE = 0.5
 MOST_WEAK_CANDIDATES = 5
 INSPECT_ABOVE = 0.03
 MEASURE_ABOVE = 0.05
@@ -34,6 +35,12 @@ def worth_verifying(candidates: Sequence[Candidate]) -> list[Candidate]:
     return strong + weak[:MOST_WEAK_CANDIDATES]
 
 
+def prior_of(guess: Guess, gate: Forest) -> float:
+    """Repeating patterns confuse the cells, so a strong cosine earns a thorough look whatever they say."""
+    prior = probability(gate.log_odds(guess.clues))
+    return max(prior, PERSIST_ABOVE) if guess.clues["cosine"] >= STRONG_COSINE else prior
+
+
 def _decoding_once(subject: Subject) -> Subject:
     return replace(subject, pixels=cache(subject.pixels))
 
@@ -43,7 +50,7 @@ def _check(metrics: Metrics, reference: Subject, reference_id: str, classify: Cl
     guesses = guess_placements(upload.features, reference.features)
     if not guesses:
         return Finding(reference_id, 0.0)
-    prior = probability(scorer.cells.log_odds(guesses[0].clues))
+    prior = prior_of(guesses[0], scorer.cells)
     if prior < INSPECT_ABOVE:
         return Finding(reference_id, prior)
     reference = _decoding_once(reference)
