@@ -13,6 +13,8 @@ from copyhound.moderation import Checked, Ledger, Policy, Reviser, Upload
 from copyhound.pictures import decode
 
 WHOLE = Region(((0, 0), (1, 0), (1, 1), (0, 1)), 1.0)
+THRESHOLDS = {"review_score": 0.3, "violation_score": 0.9}
+"""Fixed, so that the scores in tests keep their meaning when the defaults are calibrated again."""
 
 
 @cache
@@ -27,7 +29,7 @@ class Desk:
         self.store = catalogue.store
         self.offset = timedelta()
         self.bucket = {}
-        self.ledger = Ledger(catalogue, Policy(**policy), self.now)
+        self.ledger = Ledger(catalogue, Policy(**THRESHOLDS | policy), self.now)
         self.reviser = self.new_reviser()
 
     def now(self):

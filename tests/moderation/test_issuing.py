@@ -171,7 +171,7 @@ def test_withdrawing_a_flooding_reference_ends_its_alert(desk, copies):
     assert desk.ledger.floods() == []
 
 
-@pytest.mark.parametrize("fault", [{"past_days": -1}, {"flood_matches": 0}, {"review_score": 0.95}])
+@pytest.mark.parametrize("fault", [{"past_days": -1}, {"flood_matches": 0}, {"violation_score": 0.001}])
 def test_a_senseless_policy_is_refused(fault):
     with pytest.raises(CopyhoundError):
         Policy(**fault)
