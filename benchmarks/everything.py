@@ -2,8 +2,8 @@
 
     python benchmarks/everything.py PHOTOS [--large CATALOGUE] [--uploads 20000] [--only command library]
 
-PHOTOS is a folder of at least 400 unrelated photos. Some become references, and the rest are uploads that
-copy nothing, linked as often as it takes. CATALOGUE is a large one, of other photos, which is left as it is.
+PHOTOS is a folder of at least 400 unrelated photos. Some become references, and the rest are uploads,
+linked as often as it takes. CATALOGUE is a large one, of other photos, which is left as it is.
 """
 
 import argparse
@@ -135,18 +135,20 @@ def time_commands(options):
     )
     row("`scan`, three of 24 megapixels", "scan", "small", "huge", *one, count=3)
 
+    fewer = row(f"`scan`, {some:,} uploads", "scan", "small", "some", count=some)
+    most = row(f"`scan`, {many:,} uploads", "scan", "small", "many", count=many)
+
     large = "large" if options.large else "small"
     run("scan", large, stranger)  # It saves the index, if the catalogue came without one.
     row(f"`scan` of one upload, {large} catalogue", "scan", large, stranger, times=5)
     alone = row(f"{some:,} uploads, `--jobs 1`", "scan", large, "some", *one, count=some)
     shared = row(f"{some:,} uploads, {cores()} jobs", "scan", large, "some", count=some)
-    most = row(f"{many:,} uploads, {cores()} jobs", "scan", large, "many", count=many)
     row(f"`list`, {large} catalogue", "list", large)
     row("`register` of one picture into it", "register", large, "copies/0.jpg", "--holder", "New")
     row("`rights`", "rights", large, "copies/0.jpg", "--licence", "shop")
     row("`withdraw`", "withdraw", large, "copies/0.jpg")
     print(f"\nSpeed on {cores()} cores over that on one: {alone.seconds / shared.seconds:.2f}")
-    print(f"Growth of memory from {some:,} to {many:,} uploads: {most.megabytes - shared.megabytes:.0f} MB")
+    print(f"Growth of memory from {some:,} to {many:,} uploads: {most.megabytes - fewer.megabytes:.0f} MB")
     print(f"A reference beside its original: {stored_bytes('small') / references / 1000:.0f} kB\n")
 
 
