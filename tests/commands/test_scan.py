@@ -101,7 +101,7 @@ def test_a_scan_that_cannot_run_says_why_in_one_line(run, write, blank):
         (["works", "uploads", "--report", "uploads/copy.jpg"], "must end in .html"),
         (["works", "uploads", "--method", "nothing"], "histogram"),
         (["works", "uploads", "--method", "cnn"], "train-classifier"),
-        (["works", "uploads", "--review-score", 0.95], "thresholds"),
+        (["works", "uploads", "--review-score", 0.8, "--violation-score", 0.7], "thresholds"),
     ]:
         result = run("scan", *arguments)
         assert result.failed_with(cause), result
