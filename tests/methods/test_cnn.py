@@ -17,6 +17,7 @@ from copyhound.comparing import compare
 from copyhound.errors import CopyhoundError
 from copyhound.methods import cnn
 from copyhound.methods.forms import FORMS
+from copyhound.scanning import Scanner
 
 pytestmark = pytest.mark.skipif(
     not find_spec("timm") and "CI" not in os.environ, reason="needs the torch extra"
@@ -100,6 +101,13 @@ def test_it_joins_the_metrics_of_a_match(catalogue, originals, tmp_path):
     Image.fromarray(FORMS["half size"](originals["coffee"])).save(tmp_path / "copy.png")
     comparison = compare("coffee", tmp_path / "copy.png", catalogue=catalogue)
     assert comparison.metrics["cnn"] > 0.5
+    assert Scanner(catalogue).check(tmp_path / "copy.png").matches[0].metrics == comparison.metrics
+
+
+def test_it_scans_alone(catalogue, photos):
+    verdict = Scanner(catalogue, method="cnn").check(photos["rocket"])
+    assert (verdict.verdict, [match.reference_id for match in verdict.matches]) == ("review", ["rocket"])
+    assert verdict.matches[0].metrics["cnn"] >= catalogue.classifier().threshold
 
 
 def test_a_sure_softmax_still_turns_away_what_is_unlike_its_class():

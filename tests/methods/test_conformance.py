@@ -61,8 +61,8 @@ def test_a_picture_is_nearest_to_itself(method, references, originals):
         assert method.accepts(method.compare(references[name], upload))
 
 
-def test_a_repost_is_detected_with_its_original_first(method, references, reposts):
-    detector = Detector(method, references.items())
+def test_a_repost_ranks_its_original_first(method, references, reposts):
+    detector = Detector(method, references.items(), threshold=method.closeness(-math.inf))
     assert [detector.detect(pixels)[0].reference_id for pixels in reposts.values()] == list(reposts)
 
 

@@ -48,7 +48,7 @@ def _open(folder: str) -> Catalogue:
 
 
 @dataclass(frozen=True)
-class Scanner:
+class Pipeline:
     """The default pipeline over a catalogue whose ids are the numbers below `count`."""
 
     folder: str
@@ -73,7 +73,7 @@ class Scanner:
 
 
 @contextmanager
-def registered(references: Sequence[Pixels]) -> Iterator[Scanner]:
+def registered(references: Sequence[Pixels]) -> Iterator[Pipeline]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         catalogue = Catalogue.open(folder, create=True)
         for number, pixels in enumerate(references):
@@ -81,4 +81,4 @@ def registered(references: Sequence[Pixels]) -> Iterator[Scanner]:
             Image.fromarray(pixels).save(file, "PNG", compress_level=1)
             if reason := catalogue.register(str(number), file.getvalue()).reason:
                 logging.getLogger(__name__).warning("photo %d is not registered: %s", number + 1, reason)
-        yield Scanner(folder, len(references))
+        yield Pipeline(folder, len(references))

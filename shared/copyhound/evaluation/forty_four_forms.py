@@ -133,9 +133,9 @@ def _default_pipeline(
     photos: Sequence[Pixels], strangers: Sequence[Pixels], jobs: int, report: Report
 ) -> dict[str, Outcome]:
     log.info("scanning %d forms", len(photos) * len(EVERY_EDIT))
-    with registered(photos) as scanner:
-        scores = scanner.scores(photos, every_form, jobs)
-        of_strangers = scanner.scores(strangers, _as_it_is, jobs)
+    with registered(photos) as pipeline:
+        scores = pipeline.scores(photos, every_form, jobs)
+        of_strangers = pipeline.scores(strangers, _as_it_is, jobs)
     first = own_is_nearest(scores)
     rows, outcomes = [], []
     for rule, limit in (

@@ -15,7 +15,7 @@ SMALLEST_SIDE = 64
 log = logging.getLogger(__name__)
 
 
-def usable_photos(paths: Sequence[Path]) -> Iterator[Pixels]:
+def _usable_photos(paths: Sequence[Path]) -> Iterator[Pixels]:
     """In the order given, and by name within a folder."""
     for path in find_pictures(paths).pictures:
         try:
@@ -30,7 +30,7 @@ def usable_photos(paths: Sequence[Path]) -> Iterator[Pixels]:
 
 
 def first_photos(paths: Sequence[Path], most: int, longest_side: int = 1280) -> list[Pixels]:
-    photos = [shrink(pixels, longest_side) for pixels in islice(usable_photos(paths), most)]
+    photos = [shrink(pixels, longest_side) for pixels in islice(_usable_photos(paths), most)]
     if len(photos) < 2:
         raise CopyhoundError(f"a protocol needs at least 2 readable photos, and found {len(photos)}")
     return photos

@@ -115,8 +115,8 @@ def run(
     header = ["method", "paper's threshold", "hits", "false", "calibrated threshold", "hits", "false"]
     report.table("Each method alone", [*header, "own photo nearest", "CPU seconds"], rows)
 
-    with registered(photos) as scanner:
-        scores = scanner.scores(photos[:-1], edited).reshape(-1, len(photos))
+    with registered(photos) as pipeline:
+        scores = pipeline.scores(photos[:-1], edited).reshape(-1, len(photos))
     rows = []
     for verdict, limit in (("violation", VIOLATION_SCORE), ("review", REVIEW_SCORE)):
         tally = tallies[PIPELINE, verdict] = Tally(scores >= limit)
@@ -132,6 +132,8 @@ def run(
 
 def calibrate(photos: Sequence[Pixels], methods: Iterable[Method], path: Path) -> dict[str, float]:
     """Write the threshold at which each method has its best F1 in this protocol."""
+    if len(photos) < 2:
+        raise CopyhoundError("calibration needs at least 2 different photos")
     uploads, thresholds = _uploads(photos), {}
     for method in methods:
         log.info("calibrating %s", method.name)

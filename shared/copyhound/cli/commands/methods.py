@@ -30,34 +30,30 @@ def command(context: click.Context) -> None:
 
 
 @command.command("fit-vocabulary")
-@click.argument("photos", nargs=-1, required=True, type=options.PATH)
+@click.argument("folder", type=options.PATH)
 @click.option("--out", required=True, type=options.PATH, metavar="FILE.npz")
-@click.option(
-    "--photos", "most", type=click.IntRange(1), default=1200, show_default=True, help="Use this many."
-)
-def fit_vocabulary(photos: tuple[Path, ...], out: Path, most: int) -> None:
-    """Fit the vocabulary tree of `visual-words`."""
-    from itertools import islice
-
-    from copyhound.evaluation.photos import usable_photos
+@click.option("--photos", type=click.IntRange(1), default=1200, show_default=True, help="Draw this many.")
+def fit_vocabulary(folder: Path, out: Path, photos: int) -> None:
+    """Fit the vocabulary tree of `visual-words` on a folder of photos."""
     from copyhound.methods import visual_words
+    from copyhound.pipeline import PREVIEW_SIDE
+    from copyhound.training.photos import load_photos
 
     options.check_output_path(out, (".npz",))
-    visual_words.fit_vocabulary(islice(usable_photos(photos), most)).save(out)
+    visual_words.fit_vocabulary(load_photos(folder, PREVIEW_SIDE, photos)).save(out)
 
 
 @command.command()
-@click.argument("photos", nargs=-1, required=True, type=options.PATH)
+@click.argument("folder", type=options.PATH)
 @click.option("--out", required=True, type=options.PATH, metavar="FILE.json")
-@click.option(
-    "--photos", "most", type=click.IntRange(2), default=40, show_default=True, help="Use this many."
-)
-def calibrate(photos: tuple[Path, ...], out: Path, most: int) -> None:
+@click.option("--photos", type=click.IntRange(2), default=30, show_default=True, help="Draw this many.")
+def calibrate(folder: Path, out: Path, photos: int) -> None:
     """Choose each method's threshold, for the best F1 in the 7-edit protocol."""
     from copyhound.evaluation import seven_edits
-    from copyhound.evaluation.photos import first_photos
     from copyhound.methods.registry import EVERY_FORM
+    from copyhound.pipeline import PREVIEW_SIDE
+    from copyhound.training.photos import load_photos
 
     options.check_output_path(out, (".json",))
     log_steps()
-    seven_edits.calibrate(first_photos(photos, most), EVERY_FORM.values(), out)
+    seven_edits.calibrate(load_photos(folder, PREVIEW_SIDE, photos), EVERY_FORM.values(), out)
