@@ -86,6 +86,7 @@ def measure(
     for reach, (kept, times) in results.items():
         shares = " | ".join(f"{share:.1f}" for share in 100 * (kept & flat).sum(axis=0) / flat.sum(axis=0))
         print(f"| {'flat' if reach == rows else reach} | {times} | {kept[:, 0].sum()} | {shares} |")
+    index.reach = reaches[0]
     print(f"loaded in {seconds:.3f} s; after searching, the process holds {memory}")
     start = time.perf_counter()
     everything = index.search_all(reference, 0.3)
