@@ -1,10 +1,10 @@
 """Measures the service's throughput and delay beside `scan`'s, with the servers on the same cores.
 
-    python -m benchmarks.service_load --references CATALOGUE_OR_FOLDER --uploads FOLDER [--count 3000]
+    python -m benchmarks.service_load --references CATALOGUE_OR_FOLDER --uploads FOLDER [--count 1900]
 
-The uploads are the folder's photos, which must be unrelated to the references, with 2% edited copies among
-them. To start quickly, the service gets the catalogue's records and index, and of its blobs only those
-that this run reads. Delays are between the times that Redis gave the event and the verdict.
+The uploads are the folder's photos, less those that match a reference, with 2% edited copies among them.
+To start quickly, the service gets the catalogue's records and index, and of its blobs only those that
+this run reads. Delays are between the times that Redis gave the event and the verdict.
 """
 
 import argparse
@@ -42,7 +42,11 @@ from copyhound_workers.local.workers import COPYHOUND
 from copyhound_workers.queue import position
 from copyhound_workers.snapshots import Snapshots
 
-COPY_EVERY = 50
+SINGLES = 10
+
+
+def is_copy(number):
+    return number % 50 == 25
 
 
 def edited(data):
@@ -56,27 +60,24 @@ def write_uploads(folder, catalogue, photos, count):
     folder.mkdir()
     references, choose = list(catalogue), random.Random(0).choice
     for number, path in enumerate(islice(cycle(photos), count)):
-        is_copy = number % COPY_EVERY == COPY_EVERY // 2
-        data = edited(catalogue.works.preview(choose(references).sha256)) if is_copy else path.read_bytes()
+        data = (
+            edited(catalogue.works.preview(choose(references).sha256))
+            if is_copy(number)
+            else path.read_bytes()
+        )
         (folder / f"{number:06}.jpg").write_bytes(data)
     return sorted(folder.iterdir())
 
 
-def blobs_read(folder, paths):
-    """For each upload, the names of the blobs that checking it is the first to read."""
-    catalogue, names = Catalogue.open(folder), []
+def rehearse(folder, uploads):
+    """The blobs that checking these uploads reads. Deletes photos that turn out to copy a reference."""
+    catalogue, names = Catalogue.open(folder), set()
     read, scanner = catalogue.store.read_blob, Scanner(catalogue)
-
-    def recording(name):
-        if (data := read(name)) is not None:
-            names[-1].append(name)
-        return data
-
-    catalogue.store.read_blob = recording
-    for path in paths:
-        names.append([])
-        scanner.check(path)
-    return names
+    catalogue.store.read_blob = lambda name: names.add(name) or read(name)
+    for upload in uploads:
+        if scanner.check(upload).matches and isinstance(upload, Path) and not is_copy(int(upload.stem)):
+            upload.unlink()
+    return {name for name in names if read(name) is not None}
 
 
 def scan_rate(catalogue, uploads):
@@ -169,8 +170,8 @@ class Load:
 
     def during_import(self, photos):
         """Single registrations, each followed by a copy of it, while an import keeps extract busy."""
-        platform, singles = self.platform, photos[:10]
-        for number, path in enumerate(photos[10:]):
+        platform, singles = self.platform, photos[:SINGLES]
+        for number, path in enumerate(photos[SINGLES:]):
             platform.register(path.read_bytes(), f"import-{number}", bulk=True)
         for number, path in enumerate(singles):
             name = f"single-{number}"
@@ -199,13 +200,18 @@ def measure(folder, catalogue, photos, count):
     spare = min(len(photos) // 4, 600)
     paths, few = write_uploads(folder / "uploads", catalogue, photos[spare:], count), max(count // 6, 2)
     shares = [paths[:few], *(paths[few + start :: cores()] for start in range(cores()))]
+    shares.append([edited(path.read_bytes()) for path in photos[:SINGLES]])
     with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
-        cold, *rest = (
-            {name for names in share for name in names}
-            for share in pool.map(partial(blobs_read, catalogue.folder), shares)
-        )
+        cold, *rest = pool.map(partial(rehearse, catalogue.folder), shares)
+    few, paths = sum(path.exists() for path in paths[:few]), [path for path in paths if path.exists()]
+    count, copies = len(paths), sum(is_copy(int(path.stem)) for path in paths)
     rate, scanned = scan_rate(catalogue, folder / "uploads")
-    report = {"references": len(catalogue), "cores": cores(), "scan_per_second": round(rate, 1)}
+    report = {
+        "references": len(catalogue),
+        "copies": copies,
+        "cores": cores(),
+        "scan_per_second": round(rate, 1),
+    }
 
     servers = Servers(folder / "servers")
     settings = servers.settings(buckets=("uploads",), descriptors="lazy")
@@ -257,7 +263,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--references", type=Path, required=True)
     parser.add_argument("--uploads", type=Path, required=True, help="at least 50 photos")
-    parser.add_argument("--count", type=int, default=3000)
+    parser.add_argument("--count", type=int, default=1900)
     options = parser.parse_args()
     use_one_thread()
     structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))

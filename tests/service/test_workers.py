@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -67,6 +68,23 @@ def test_a_file_that_hangs_its_worker_is_given_up(service, platform, cluster, st
     stages.drain("index", "verify")
     assert sorted(states(platform)) == [("endless", 1, "unreadable"), ("innocent", 1, "clear")]
     assert [letter["upload_id"] for letter in platform.dead()] == ["endless"]
+
+
+def test_workers_outlast_a_full_redis(service, platform, cluster, copies, blank):
+    extract, *others = cluster.start()
+    extract.stop()
+    for number in range(20):
+        platform.upload(str(number), blank if number else copies["cat"])
+    service.database.redis.config_set("maxmemory", 1)
+    try:
+        extract.start()
+        eventually(lambda: "OOM" in cluster.logs() or "maxmemory" in cluster.logs())
+        assert (platform.verdicts(), survey(service).intake_paused) == ([], True)
+    finally:
+        service.database.redis.config_set("maxmemory", 0)
+    eventually(lambda: len(platform.verdicts()) == 20)
+    assert Counter(state[1:] for state in states(platform)) == {(1, "violation"): 1, (1, "clear"): 19}
+    assert [worker.running for worker in (extract, *others)] == [True] * 3
 
 
 @pytest.fixture
