@@ -66,7 +66,7 @@ class _Examples(CalibrationDataReader):  # type: ignore[misc]
 
     def get_next(self) -> dict[str, Pixels] | None:
         scene = next(self.scenes, None)
-        return scene and {"pictures": resize(scene.pixels, FINDER_SIDE, FINDER_SIDE)[None]}
+        return {"pictures": resize(scene.pixels, FINDER_SIDE, FINDER_SIDE)[None]} if scene else None
 
 
 def quantise(model: Path, studio: Studio) -> None:
