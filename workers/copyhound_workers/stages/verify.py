@@ -13,7 +13,7 @@ from copyhound.weights import model_version
 from copyhound_workers import jobs, keys, metrics
 from copyhound_workers.objects import RefusedError
 from copyhound_workers.outages import OUTAGES
-from copyhound_workers.queue import Entry
+from copyhound_workers.queue import Consumer, Entry
 from copyhound_workers.service import Service
 from copyhound_workers.stages import describing
 from copyhound_workers.stages.stage import Duty, Outcome, Stage, log, trace, unreadable
@@ -33,6 +33,10 @@ class Verify(Stage):
         shipped_scorer()
         self._reviser: Reviser | None = None
         self._classifier = service.catalogue.classifier()
+
+    def read(self, consumer: Consumer, seconds: float) -> list[Entry]:
+        """One at a time: a job can take a second, and would hold up its batch while others stand idle."""
+        return consumer.read(keys.INPUTS[self.name], 1, seconds)
 
     def duties(self) -> list[Duty]:
         settings = self.service.settings
