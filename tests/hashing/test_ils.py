@@ -106,7 +106,8 @@ def test_the_search_lowers_the_loss_and_keeps_bits_balanced_and_uncorrelated(sta
     assert (codes == ils.Search(loss).run(first)).all()
 
 
-def test_ils_keeps_unseen_copies_closer_than_the_hashes_that_know_no_copies():
+@pytest.mark.parametrize("start", [ils.trace_solution, ils.rotated_solution])
+def test_ils_keeps_unseen_copies_closer_than_the_hashes_that_know_no_copies(start):
     descriptors, sources = noisy_pairs(0)
     loss, unseen = SemanticLoss(descriptors, sources), noisy_pairs(1)[0]
 
@@ -114,7 +115,7 @@ def test_ils_keeps_unseen_copies_closer_than_the_hashes_that_know_no_copies():
         codes = hasher.encode(unseen)
         return np.bitwise_count(codes[::2] ^ codes[1::2]).sum()
 
-    learned = loss.hasher(ils.Search(loss).run(ils.trace_solution(loss, 16)))
+    learned = loss.hasher(ils.Search(loss).run(start(loss, 16)))
     for fit in (baselines.random_projection, baselines.pca_signs, baselines.itq):
         assert distance(learned) < 0.5 * distance(fit(descriptors, 16))
 

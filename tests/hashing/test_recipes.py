@@ -43,7 +43,7 @@ def test_too_few_photos_are_an_error(folder, tmp_path):
 
 def test_the_comparison_has_every_hash_at_every_length(folder):
     result = comparison.compare_hashes([folder], queries=60, lengths=(8, 16))
-    methods = ["random", "pca", "itq", "trace", "trace-ils", "ils-start", "ils"]
+    methods = ["random", "pca", "itq", "trace", "trace-ils", "rotated", "rotated-ils", "ils-start", "ils"]
     rows = {(row.method, row.bits): row for row in result.rows}
     assert list(rows) == [("exact", None), *((method, bits) for bits in (8, 16) for method in methods)]
     assert rows["itq", 8].gap == pytest.approx(rows["ils", 8].recall - rows["itq", 8].recall)

@@ -27,11 +27,16 @@ def pca_signs(fingerprints: Floats, bits: int) -> Hasher:
     return _centred(fingerprints, axes[:, ::-1][:, :bits])
 
 
+def cube_rotation(points: Floats, bits: int, seed: int) -> Floats:
+    """Orthonormal directions along which the points lie near the corners of a cube."""
+    rotation = random_rotation(points.shape[1], seed)[:, :bits]
+    for _ in range(ITQ_ROUNDS):
+        left, _, right = np.linalg.svd(points.T @ np.sign(points @ rotation), full_matrices=False)
+        rotation = left @ right
+    return rotation
+
+
 def itq(fingerprints: Floats, bits: int, seed: int = 0) -> Hasher:
     """Iterative quantisation: the principal axes, rotated to bring the points near the cube's corners."""
     pca = pca_signs(fingerprints, bits)
-    points, rotation = pca.project(fingerprints), random_rotation(bits, seed)
-    for _ in range(ITQ_ROUNDS):
-        left, _, right = np.linalg.svd(points.T @ np.sign(points @ rotation))
-        rotation = left @ right
-    return _centred(fingerprints, pca.weights @ rotation)
+    return _centred(fingerprints, pca.weights @ cube_rotation(pca.project(fingerprints), bits, seed))

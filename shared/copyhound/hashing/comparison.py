@@ -82,10 +82,10 @@ def _fit_all(training: Samples, loss: SemanticLoss, bits: int, seed: int) -> Ite
     yield _Fitted("pca", baselines.pca_signs(training.fingerprints, bits))
     itq = baselines.itq(training.fingerprints, bits, seed)
     yield _Fitted("itq", itq)
-    starts = {"trace": ils.trace_solution(loss, bits), "itq": ils.signs(itq.project(training.fingerprints))}
     for before, after, start in (
-        ("trace", "trace-ils", starts["trace"]),
-        ("ils-start", "ils", starts["itq"]),
+        ("trace", "trace-ils", ils.trace_solution(loss, bits)),
+        ("rotated", "rotated-ils", ils.rotated_solution(loss, bits, seed)),
+        ("ils-start", "ils", ils.signs(itq.project(training.fingerprints))),
     ):
         yield _Fitted(before, loss.hasher(start), loss.value(start) / start.size)
         codes = ils.Search(loss, seed).run(start)

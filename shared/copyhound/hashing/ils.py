@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copyhound.arrays import Floats
-from copyhound.hashing.baselines import itq
+from copyhound.hashing.baselines import cube_rotation, itq
 from copyhound.hashing.loss import SemanticLoss
 
 SPREAD = 0.25
@@ -23,6 +23,13 @@ def signs(values: Floats) -> Floats:
 def trace_solution(loss: SemanticLoss, bits: int) -> Floats:
     vectors = loss.lowest_eigenvectors(bits)
     return signs(vectors - np.median(vectors, axis=0))
+
+
+def rotated_solution(loss: SemanticLoss, bits: int, seed: int = 0) -> Floats:
+    """Twice as many eigenvectors as bits, mixed so that the steadiest have a share in several bits."""
+    vectors = loss.lowest_eigenvectors(min(2 * bits, loss.centred.shape[1]))
+    weighted = vectors / np.einsum("ij,ij->j", vectors, loss.times(vectors))
+    return signs(weighted @ cube_rotation(weighted, bits, seed))
 
 
 def itq_solution(loss: SemanticLoss, bits: int, seed: int = 0) -> Floats:
