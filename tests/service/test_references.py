@@ -1,3 +1,8 @@
+import time
+
+import pytest
+import redis
+
 from benchmarks.service_harness import eventually
 from copyhound.catalogue import Rights
 from copyhound_workers import keys
@@ -61,6 +66,17 @@ def test_a_reference_removed_after_the_shortlist_is_not_named(
     assert platform.latest("a")["catalogue_sequence"] == service.store.head() == 2
 
 
+@pytest.fixture(params=["as they come", "in one millisecond"])
+def arrivals(request, monkeypatch):
+    """Entries of two streams that share a millisecond have ids that do not tell their order."""
+    xadd, entry_id = redis.Redis.xadd, f"{time.time_ns() // 1_000_000}-*"
+    if request.param == "in one millisecond":
+        monkeypatch.setattr(
+            redis.Redis, "xadd", lambda self, name, fields: xadd(self, name, fields, entry_id)
+        )
+
+
+@pytest.mark.usefixtures("arrivals")
 def test_a_withdrawal_is_not_undone_by_an_import_that_was_waiting(service, platform, stages, photos):
     platform.register(photos["cat"], "cat", bulk=True)
     platform.send(ReferenceWithdrawn(reference_id="cat"))
@@ -69,6 +85,7 @@ def test_a_withdrawal_is_not_undone_by_an_import_that_was_waiting(service, platf
     assert service.catalogue.get("cat") is None
 
 
+@pytest.mark.usefixtures("arrivals")
 def test_an_update_waits_for_a_registration_in_an_import(service, platform, stages, photos):
     platform.register(photos["cat"], "cat", Rights(holder="Ann"), bulk=True)
     platform.send(ReferenceUpdated(reference_id="cat", title="Cat"))

@@ -167,9 +167,10 @@ class Extract(Stage):
         return None
 
     def _wait_for_older(self, entry: Entry, streams: tuple[str, ...]) -> None:
-        oldest = oldest_origin(self.service.database, streams)
-        if oldest and position(oldest) < position(entry.id):
-            raise NotYetError("older events are still being worked on")
+        for stream in streams:
+            oldest = oldest_origin(self.service.database, [stream])
+            if oldest and _place_in_line(stream, oldest) < _place_in_line(entry.stream, entry.id):
+                raise NotYetError("older events are still being worked on")
 
     def _reject(self, entry: Entry, reason: str, kind: str) -> Outcome:
         """A dead letter, and also an answer if the event says what it is about."""
@@ -194,6 +195,12 @@ class Extract(Stage):
             data = answer.model_dump_json(exclude={"outcome"}, exclude_none=True)
             appends.append(Append(keys.CATALOGUE, {"event": events.wrap("reference.refused.v1", data)}))
         return appends
+
+
+def _place_in_line(stream: str, entry_id: str) -> tuple[int, int, int]:
+    """Each stream numbers a millisecond's entries for itself. In a tie, later stages and imports go first."""
+    milliseconds, sequence = position(entry_id)
+    return milliseconds, {keys.BULK: 1, keys.REFERENCES: 2, keys.UPLOADS: 2}.get(stream, 0), sequence
 
 
 def _upload(entry: Entry, message: messages.UploadCreated) -> Upload:
