@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,11 @@ def threads_and_modules(*arguments):
 
 def start(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([COPYHOUND, *arguments], text=True, start_new_session=True, **pipes)
+    # A test run that a shell put in the background ignores Ctrl-C, and the command would inherit that.
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        [COPYHOUND, *arguments], text=True, start_new_session=True, preexec_fn=heed_interrupts, **pipes
+    )
 
 
 @pytest.fixture
