@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from functools import reduce
 from pathlib import Path
@@ -22,6 +23,7 @@ _Decorator: TypeAlias = Callable[[Any], Any]
 
 # Whether a path can be read is found out when it is read, so that one closed file does not stop a run.
 PATH = click.Path(path_type=Path, readable=False)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SCORE = click.FloatRange(0, 1)
 
 
@@ -43,11 +45,34 @@ def _score_option(verdict: str, default: float) -> _Decorator:
     )
 
 
+def timeout_option(awaited: str, default: float) -> _Decorator:
+    return click.option(
+        "--timeout",
+        type=click.FloatRange(0.01),
+        default=default,
+        show_default=True,
+        metavar="SECONDS",
+        help=f"How long to wait for each {awaited}.",
+    )
+
+
+results_format_option = click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["table", "csv", "jsonl"]),
+    default=lambda: "table" if sys.stdout.isatty() else "csv",
+    help="[default: table on a terminal, csv elsewhere]",
+)
+uploader_option = click.option("--uploader", metavar="ACCOUNT", help="Whose uploads these are, for licences.")
+photos_argument = click.argument("photos", nargs=-1, required=True, type=FOLDER)
+second_shots_option = click.option(
+    "--second-shots", multiple=True, type=FOLDER, help="Pairs of photographs of one scene, in name order."
+)
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1), metavar="N", default=cores, help="Cores to use.  [default: all]"
 )
 judging_options = _together(
-    click.option("--uploader", metavar="ACCOUNT", help="Whose uploads these are, for licences."),
+    uploader_option,
     _score_option("review", REVIEW_SCORE),
     _score_option("violation", VIOLATION_SCORE),
 )

@@ -1,6 +1,5 @@
 """Fingerprints of photos' views and of edited copies, for training hashes and for testing them."""
 
-import os
 import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +19,7 @@ from copyhound.fingerprint.features import FINGERPRINT_SCALE
 from copyhound.fingerprint.inference import embed
 from copyhound.geometry import Box, onto, rectify, shrink
 from copyhound.pictures import decode
+from copyhound.threads import cores
 
 SIDE = 224
 BATCH = 64
@@ -86,7 +86,7 @@ def map_photos(
         return {number: work(pixels, studio) for number, pixels in photos.items()}
 
     # The networks and OpenCV release the interpreter lock.
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         results = dict(item for done in pool.map(batch, range(0, len(paths), BATCH)) for item in done.items())
     if not results:
         raise CopyhoundError("the folders hold no usable photos")

@@ -1,7 +1,6 @@
 """Runs made-up uploads through the cascade, and keeps every clue with its truth."""
 
 import multiprocessing
-import os
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from typing import ClassVar
 from copyhound.pictures import Picture, decode
 from copyhound.pipeline import Subject, decode_preview, extract_reference, upload_features, worth_verifying
 from copyhound.shortlist import Index
+from copyhound.threads import cores
 from copyhound.training.trials import Trials
 from copyhound.verification.cells import guess_placements
 from copyhound.verification.forest import Forest
@@ -84,5 +84,5 @@ class Collector:
     def collect(self, uploads: Sequence[int]) -> list[Pair]:
         """On every core. The children are forked, so they share the photos."""
         Collector._forked = self
-        with ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("fork")) as pool:
+        with ProcessPoolExecutor(cores(), multiprocessing.get_context("fork")) as pool:
             return [pair for pairs in pool.map(self._pairs_in_child, uploads, chunksize=20) for pair in pairs]

@@ -1,6 +1,5 @@
 """`copyhound submit`."""
 
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -13,22 +12,10 @@ from copyhound.errors import CopyhoundError, UnreadableError
 
 @click.command()
 @click.argument("uploads", nargs=-1, required=True, type=options.PATH)
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(["table", "csv", "jsonl"]),
-    help="[default: table on a terminal, csv elsewhere]",
-)
-@click.option("--uploader", metavar="ACCOUNT", help="Whose uploads these are, for licences.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0.01),
-    default=60,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to wait for each verdict.",
-)
-def command(uploads: tuple[Path, ...], format_name: str | None, uploader: str | None, timeout: float) -> None:
+@options.results_format_option
+@options.uploader_option
+@options.timeout_option("verdict", default=60)
+def command(uploads: tuple[Path, ...], format_name: str, uploader: str | None, timeout: float) -> None:
     """Send pictures through the service, and print their verdicts."""
     from copyhound.files import read_file
     from copyhound.reports.rows import FORMATS
@@ -40,7 +27,7 @@ def command(uploads: tuple[Path, ...], format_name: str | None, uploader: str | 
     from copyhound_workers.exchange import exchange
 
     files = options.pictures_among(uploads)
-    header, lines = FORMATS[format_name or ("table" if sys.stdout.isatty() else "csv")]
+    header, lines = FORMATS[format_name]
     counts = Counter[str]()
     with connected() as service, Progress("checking") as progress:
         if not service.store.head():

@@ -12,14 +12,7 @@ MOST_OUTSIDE_BULK = 10
 
 @click.command()
 @options.registration_options
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0.01),
-    default=300,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to wait for each answer.",
-)
+@options.timeout_option("answer", default=300)
 def command(timeout: float, **wanted: Any) -> None:
     """Register pictures, or a manifest, with the service.
 

@@ -1,7 +1,6 @@
 """What the routes work with, and who may use them."""
 
 import hashlib
-import os
 import threading
 from typing import Annotated, Any
 
@@ -15,6 +14,7 @@ from copyhound.errors import UnreadableError
 from copyhound.moderation import Checked, UnknownError
 from copyhound.moderation.cases import Case
 from copyhound.pictures import Picture, decode
+from copyhound.threads import cores
 from copyhound.verdicts import Verdict
 from copyhound_workers.client import Client
 from copyhound_workers.console.tokens import Caller, Role, Tokens
@@ -41,7 +41,7 @@ class Backend:
         self._follower: IndexFollower | None = None
         self._loading = threading.Lock()
         # More decoders than cores would add memory and no speed.
-        self._cores = threading.Semaphore(os.cpu_count() or 1)
+        self._cores = threading.Semaphore(cores())
 
     def follower(self) -> IndexFollower:
         """Loaded for the first check, so that a console used only for reviews holds no index."""

@@ -4,23 +4,20 @@ from pathlib import Path
 
 import click
 
+from copyhound.cli import options
 from copyhound.cli.steps import log_steps
 from copyhound.errors import CopyhoundError
 from copyhound.threads import use_one_thread
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-
 
 @click.command()
-@click.argument("photos", nargs=-1, required=True, type=FOLDER)
+@options.photos_argument
 @click.option(
     "--output", "-o", required=True, type=click.Path(path_type=Path), help="A new folder for the results."
 )
 @click.option("--uploads", type=click.IntRange(10), default=2000, show_default=True, help="How many to make.")
 @click.option("--most-photos", type=click.IntRange(4), help="How many to take from each folder.")
-@click.option(
-    "--second-shots", multiple=True, type=FOLDER, help="Pairs of photographs of one scene, in name order."
-)
+@options.second_shots_option
 @click.option(
     "--onnx", "models", multiple=True, type=click.Path(exists=True, path_type=Path), help="A further peer."
 )

@@ -28,12 +28,7 @@ def _say_what_was_left_out(folder: "Mirror") -> None:
 @click.command()
 @click.argument("references", type=options.PATH)
 @click.argument("uploads", nargs=-1, required=True, type=options.PATH)
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(["table", "csv", "jsonl"]),
-    help="[default: table on a terminal, csv elsewhere]",
-)
+@options.results_format_option
 @click.option(
     "--report", type=options.PATH, metavar="FILE.html", help="Also write a page that shows each match."
 )
@@ -60,7 +55,7 @@ def _say_what_was_left_out(folder: "Mirror") -> None:
 def command(
     references: Path,
     uploads: tuple[Path, ...],
-    format_name: str | None,
+    format_name: str,
     report: Path | None,
     min_score: float | None,
     fail_on: str | None,
@@ -91,7 +86,7 @@ def command(
 
         page = Report(scanner)
 
-    header, lines = FORMATS[format_name or ("table" if sys.stdout.isatty() else "csv")]
+    header, lines = FORMATS[format_name]
     counts, shadowed = Counter[str](dict.fromkeys(GRAVEST_FIRST, 0)), Counter[str]()
     with Progress("scanning") as progress, closing(scanner.check_files(files, uploader)) as results:
         progress.output(header)

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import click
 
+from copyhound.cli import options
 from copyhound.cli.steps import log_steps
 from copyhound.threads import use_one_thread
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-photos_argument = click.argument("photos", nargs=-1, required=True, type=FOLDER)
 scratch_option = click.option("--from-scratch", is_flag=True, help="Do not start from ImageNet weights.")
 MINUTES = click.FloatRange(0, min_open=True)
 
@@ -40,7 +39,7 @@ def command(context: click.Context, output: Path) -> None:
 
 
 @command.command()
-@photos_argument
+@options.photos_argument
 @click.option("--minutes", type=MINUTES, default=40, show_default=True)
 @scratch_option
 @click.pass_obj
@@ -52,7 +51,7 @@ def finder(output: Path, photos: tuple[Path, ...], minutes: float, from_scratch:
 
 
 @command.command()
-@photos_argument
+@options.photos_argument
 @click.option("--minutes", type=MINUTES, default=70, show_default=True)
 @scratch_option
 @click.pass_obj
@@ -64,7 +63,7 @@ def fingerprint(output: Path, photos: tuple[Path, ...], minutes: float, from_scr
 
 
 @command.command("hash")
-@photos_argument
+@options.photos_argument
 @click.pass_obj
 def hash_(output: Path, photos: tuple[Path, ...]) -> None:
     """The ILS hash and the index's partition."""
@@ -74,10 +73,8 @@ def hash_(output: Path, photos: tuple[Path, ...]) -> None:
 
 
 @command.command()
-@photos_argument
-@click.option(
-    "--second-shots", multiple=True, type=FOLDER, help="Pairs of photographs of one scene, in name order."
-)
+@options.photos_argument
+@options.second_shots_option
 @click.option(
     "--uploads", type=click.IntRange(200), default=12_000, show_default=True, help="How many to make."
 )
