@@ -16,12 +16,12 @@ from statistics import mean
 
 import onnxruntime
 
-from copyhound.evaluation.photos import first_photos
 from copyhound.geometry import resize, scale
 from copyhound.methods import METHODS, describe_all, pack
 from copyhound.methods.registry import EVERY_FORM
 from copyhound.methods.retouching import compress
 from copyhound.methods.specimen import Specimen
+from copyhound.photos import first_photos
 
 STEPS = ("reference", "upload", "compare")
 SHARED = "reducing and SIFT"

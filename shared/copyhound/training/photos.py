@@ -1,6 +1,5 @@
 """Folders of photos, held in memory for training."""
 
-import contextlib
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +8,10 @@ import cv2
 import numpy as np
 
 from copyhound.arrays import Pixels
-from copyhound.errors import CopyhoundError, UnreadableError
+from copyhound.errors import CopyhoundError
 from copyhound.files import find_pictures, read_file
 from copyhound.geometry import resize, shrink
+from copyhound.photos import read_photo
 from copyhound.pictures import decode
 
 SMALLEST_SIDE = 96
@@ -28,10 +28,8 @@ def load_photos(folder: Path, longest_side: int, most: int | None = None) -> lis
     random.Random(0).shuffle(paths)
     photos: dict[bytes, Pixels] = {}
     for path in paths[:most]:
-        with contextlib.suppress(UnreadableError):
-            pixels = decode(read_file(path)).pixels
-            if min(pixels.shape[:2]) >= SMALLEST_SIDE:
-                photos.setdefault(_silhouette(pixels), shrink(pixels, longest_side))
+        if (pixels := read_photo(path, SMALLEST_SIDE)) is not None:
+            photos.setdefault(_silhouette(pixels), shrink(pixels, longest_side))
     if not photos:
         raise CopyhoundError(f"{folder} has no photos of at least {SMALLEST_SIDE} pixels a side")
     return list(photos.values())

@@ -68,8 +68,8 @@ def seven_edits(
     photos: Sequence[Path], out: Path, most: int, names: Sequence[str], full_size: bool
 ) -> "Report":
     """Seven mild edits of each photo but the last, against every photo."""
-    from copyhound.evaluation.photos import first_photos
     from copyhound.evaluation.seven_edits import run
+    from copyhound.photos import first_photos
 
     return run(first_photos(photos, most), _methods(names), out, full_size=full_size)
 
@@ -109,8 +109,8 @@ def forms(
 ) -> "Report":
     """Name the photo behind each of its 44 forms, and five unseen edits."""
     from copyhound.evaluation.forty_four_forms import run
-    from copyhound.evaluation.photos import first_photos
     from copyhound.methods.forms import SIDE
+    from copyhound.photos import first_photos
 
     chosen = first_photos(photos, most + strangers, SIDE)
     return run(chosen[:most], chosen[most:], backbones if cnn else (), out, with_pipeline=pipeline, jobs=jobs)
@@ -124,8 +124,8 @@ def forms(
 def geometry(photos: Sequence[Path], out: Path, most: int, names: Sequence[str]) -> "Report":
     """Turned, shifted and cropped copies, with PSNR and SSIM beside the methods."""
     from copyhound.evaluation.geometric_edits import run
-    from copyhound.evaluation.photos import first_photos
     from copyhound.methods.forms import SIDE
+    from copyhound.photos import first_photos
 
     return run(first_photos(photos, most, SIDE), _methods(names), out)
 
