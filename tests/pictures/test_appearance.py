@@ -178,3 +178,19 @@ def test_a_large_picture_comes_out_at_about_a_megapixel(format, mode):
 
 def test_a_long_screenshot_stays_wide_enough_to_see():
     assert decode(saved(scene(width=700, height=12_600), "JPEG")).pixels.shape == (9000, 500, 3)
+
+
+@pytest.mark.parametrize("lossless", [False, True])
+@pytest.mark.parametrize("alpha", [None, 128])
+def test_a_large_webp_looks_like_a_small_one(lossless, alpha):
+    """Another decoder reads it."""
+    image, exif = scene(), Image.Exif()
+    exif[0x0112] = 6
+    if alpha:
+        image.putalpha(alpha)
+    small, large = (
+        decode(saved(image.resize(size), "WEBP", lossless=lossless, quality=50, method=0, exif=exif))
+        for size in ((300, 200), (1260, 840))
+    )
+    assert (large.width, large.height) == (840, 1260)
+    assert error(large.pixels, Image.fromarray(small.pixels)) < 4

@@ -9,7 +9,7 @@ MOST_PIXELS = 65_000_000
 MOST_STREAMED_PIXELS = 250_000_000
 """For a JPEG of one scan, which is reduced as it is decoded and never held whole."""
 MOST_COSTLY_PIXELS = 36_000_000
-"""For WebP and JPEG 2000, whose decoders hold a picture four times over."""
+"""For WebP and JPEG 2000, whose decoders may hold a picture four times over."""
 MOST_SLOW_PIXELS = 4_200_000
 """For the encodings that Pillow decodes in Python: QOI, run-length BMP and some PNM."""
 LONGEST_SIDE = 250_000

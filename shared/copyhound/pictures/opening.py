@@ -10,6 +10,8 @@ import warnings
 from functools import cache
 from typing import NamedTuple
 
+import cv2
+import numpy as np
 from PIL import IcoImagePlugin, Image, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 from PIL.ImageFile import ImageFile
@@ -27,7 +29,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class Opened(NamedTuple):
-    image: ImageFile
+    image: Image.Image
     cut_short: bool
     full_size: tuple[int, int] | None = None
     """The stored size, where the reader was told to reduce it."""
@@ -111,8 +113,19 @@ def _open_icon(data: bytes, known: Format) -> Opened:
     return Opened(_reader(known, limits.MOST_SLOW_PIXELS)(_Metered(data)), cut_short=False)
 
 
+def _decode_still_webp(data: bytes, header: ImageFile) -> Image.Image:
+    """Pillow takes every WebP for an animation, and holds its canvas four times over. OpenCV does not."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("its pixels cannot be decoded")
+    mode, order = ("RGBA", "BGRA") if pixels.shape[2] == 4 else ("RGB", "BGR")
+    image = Image.frombuffer(mode, header.size, pixels, "raw", order, 0, 1)
+    image.info = header.info
+    return image
+
+
 def open_image(data: bytes, known: Format) -> Opened:
-    """Reads the header only. Pillow's own errors pass through."""
+    """Checks the size before any pixel is decoded. Pillow's own errors pass through."""
     if not known.reader:
         raise _refusal(known.name)
     if known.name == "JPEG":
@@ -135,4 +148,8 @@ def open_image(data: bytes, known: Format) -> Opened:
         limits.check_size(*image.size, limits.MOST_SLOW_PIXELS)
         # These read a byte at a time, and the limit on pixels bounds them instead.
         file.reads_left = limits.MOST_READS + 4 * image.width * image.height
-    return Opened(image, cut_short=completed is not data)
+    cut_short = completed is not data
+    is_large = image.width * image.height > limits.WORKING_PIXELS
+    if known.name == "WEBP" and is_large and not getattr(image, "is_animated", False):
+        return Opened(_decode_still_webp(completed, image), cut_short)
+    return Opened(image, cut_short)
