@@ -1,11 +1,13 @@
 """Finds the pictures among files and folders, and reads them."""
 
 import os
-from collections import Counter, deque
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import sqlite3
+import weakref
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from stat import S_ISDIR
 
 from copyhound.errors import CopyhoundError, UnreadableError
 from copyhound.pictures import formats
@@ -27,24 +29,12 @@ CATALOGUE_FILE = "catalogue.sqlite"
 """Marks a catalogue's folder, whose stored originals and previews are not the user's pictures."""
 
 
-class Skipped(NamedTuple):
-    path: Path
-    reason: str
-
-
-@dataclass(frozen=True)
-class Found:
-    """Pictures in the order of the paths given, sorted within each folder."""
-
-    pictures: list[Path] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
-
-    @property
-    def summary(self) -> str:
-        """One line such as `skipped 3: not a picture (2), system file (1)`, or nothing."""
-        counts = Counter(entry.reason for entry in self.skipped).most_common()
-        reasons = ", ".join(f"{reason} ({count})" for reason, count in counts)
-        return reasons and f"skipped {len(self.skipped)}: {reasons}"
+_LISTS = """
+CREATE TABLE pictures (turn, path, real UNIQUE, PRIMARY KEY (turn, path)) WITHOUT ROWID;
+CREATE TABLE waiting (is_link, path, PRIMARY KEY (is_link, path)) WITHOUT ROWID;
+CREATE TABLE visited (real PRIMARY KEY) WITHOUT ROWID;
+BEGIN;
+"""
 
 
 def _looks_like_picture(path: Path) -> bool:
@@ -72,60 +62,98 @@ def _reason_to_skip(entry: os.DirEntry[str], path: Path, is_folder: bool) -> str
     return None if _looks_like_picture(path) else "not a picture"
 
 
-class _Walk:
+class Found:
+    """Pictures in the order of the paths given, sorted within each folder.
+
+    The lists are in a temporary database, which spills to disk, so that millions take no more memory than
+    a few thousand.
+    """
+
     def __init__(self) -> None:
-        self.found = Found()
-        self.seen_folders: set[str] = set()
-        self.seen_files: set[tuple[str, str]] = set()
+        self.skipped = Counter[str]()
+        """How many files and folders were passed over, by the reason."""
+        self._count = self._turn = 0
+        self._lists = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        self._lists.executescript(_LISTS)
+        weakref.finalize(self, self._lists.close)
 
-    def is_new(self, real_folder: str, name: str) -> bool:
-        known = len(self.seen_files)
-        self.seen_files.add((real_folder, name))
-        return len(self.seen_files) > known
+    def __len__(self) -> int:
+        return self._count
 
-    def visit(self, top: Path) -> None:
-        pictures, real_top = [], top.resolve()
-        waiting = deque([top])
-        while waiting:
-            folder = waiting.popleft()
-            real = folder.resolve()
-            if str(real) in self.seen_folders or real in real_top.parents:
-                self.found.skipped.append(Skipped(folder, "folder reached twice"))
-                continue
-            self.seen_folders.add(str(real))
-            try:
-                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-            except OSError as error:
-                if folder is top:
-                    raise CopyhoundError(f"{top}: {error.strerror}") from error
-                self.found.skipped.append(Skipped(folder, "folder that cannot be opened"))
-                continue
+    def __iter__(self) -> Iterator[Path]:
+        for (path,) in self._lists.execute("SELECT path FROM pictures ORDER BY turn, path"):
+            yield Path(os.fsdecode(path))
+
+    @cached_property
+    def pictures(self) -> list[Path]:
+        return list(self)
+
+    @property
+    def summary(self) -> str:
+        """One line such as `skipped 3: not a picture (2), system file (1)`, or nothing."""
+        counts = sorted(self.skipped.items(), key=lambda entry: (-entry[1], entry[0]))
+        reasons = ", ".join(f"{reason} ({count})" for reason, count in counts)
+        return reasons and f"skipped {self.skipped.total()}: {reasons}"
+
+    def _insert(self, table: str, *values: int | bytes) -> int:
+        """1 if the row is new, and 0 if not."""
+        marks = ", ".join("?" * len(values))
+        return self._lists.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", values).rowcount
+
+    def _add_file(self, path: Path, real_folder: Path) -> None:
+        real = os.fsencode(f"{real_folder}/{path.name}")
+        self._count += self._insert("pictures", self._turn, os.fsencode(path), real)
+
+    def _next_folder(self) -> Path | None:
+        # Links go last, so that a folder is listed under its own name where it has one.
+        row = self._lists.execute("SELECT * FROM waiting ORDER BY is_link, path LIMIT 1").fetchone()
+        if row is None:
+            return None
+        self._lists.execute("DELETE FROM waiting WHERE is_link = ? AND path = ?", row)
+        return Path(os.fsdecode(row[1]))
+
+    def _read_folder(self, folder: Path, above_top: Container[Path]) -> None:
+        real = folder.resolve()
+        if real in above_top or not self._insert("visited", os.fsencode(real)):
+            self.skipped["folder reached twice"] += 1
+            return
+        with os.scandir(folder) as entries:
             for entry in entries:
                 path, is_link = folder / entry.name, entry.is_symlink()
                 is_folder = os.access(path, os.F_OK) and entry.is_dir() if is_link else entry.is_dir()
                 if reason := _reason_to_skip(entry, path, is_folder):
-                    self.found.skipped.append(Skipped(path, reason))
+                    self.skipped[reason] += 1
                 elif is_folder:
-                    # Links go last, so that a folder is listed under its own name where it has one.
-                    (waiting.append if is_link else waiting.appendleft)(path)
-                elif self.is_new(str(real), entry.name):
-                    pictures.append(path)
-        self.found.pictures.extend(sorted(pictures, key=str))
+                    self._insert("waiting", is_link, os.fsencode(path))
+                else:
+                    self._add_file(path, real)
+
+    def add(self, path: Path) -> None:
+        """A file, or all that is under a folder."""
+        self._turn += 1
+        if not S_ISDIR(path.stat().st_mode):
+            self._add_file(path, path.parent.resolve())
+            return
+        above = set(path.resolve().parents)
+        self._read_folder(path, above)
+        while folder := self._next_folder():
+            try:
+                self._read_folder(folder, above)
+            except OSError:
+                self.skipped["folder that cannot be opened"] += 1
 
 
 def find_pictures(paths: Iterable[str | os.PathLike[str]]) -> Found:
     """Every file named, and whatever under the folders named has a picture's suffix or first bytes."""
-    walk = _Walk()
+    found = Found()
     for path in map(Path, paths):
         try:
-            path.stat()
+            found.add(path)
         except OSError as error:
             raise CopyhoundError(f"{path}: {error.strerror}") from error
-        if path.is_dir():
-            walk.visit(path)
-        elif walk.is_new(str(path.parent.resolve()), path.name):
-            walk.found.pictures.append(path)
-    return walk.found
+        except sqlite3.OperationalError as error:
+            raise CopyhoundError(f"cannot list {path} in the folder for temporary files: {error}") from error
+    return found
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:

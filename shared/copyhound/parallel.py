@@ -8,17 +8,22 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from itertools import islice
 from multiprocessing.connection import wait
 from multiprocessing.synchronize import Event
-from typing import Any, TypeVar
+from operator import length_hint
+from typing import Any, TypeAlias, TypeVar
 
 from copyhound.errors import CopyhoundError
 from copyhound.threads import use_one_thread
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+
+OnProgress: TypeAlias = Callable[[int, int], None]
+"""Hears how many items are done, and of how many."""
 
 # Work that takes less than starting a process does is not worth sharing.
 _START_SECONDS = 1.0
@@ -28,6 +33,10 @@ _MOST_CHUNKS_AHEAD = 256
 
 _task: Callable[[Any], Any]
 _stop: Event
+
+
+def unheard(done: int, total: int) -> None:
+    """Progress that nobody follows."""
 
 
 def _die_with_parent() -> None:
@@ -50,7 +59,7 @@ def _help(chunk: Sequence[Any]) -> list[Any]:
 
 
 def _shared(
-    task: Callable[[_Item], _Result], chunks: deque[Sequence[_Item]], helpers: int
+    task: Callable[[_Item], _Result], items: Iterator[_Item], size: int, helpers: int
 ) -> Generator[_Result, None, None]:
     # A forked child would inherit SQLite connections and OpenMP's threads, and neither survives that.
     context = multiprocessing.get_context("spawn")
@@ -58,15 +67,18 @@ def _shared(
     ahead: deque[Future[list[_Result]]] = deque()
     with ProcessPoolExecutor(helpers, context, _start_helper, (pickle.dumps(task), stop)) as pool:
         try:
-            while chunks or ahead:
-                may_start = bool(chunks) and len(ahead) < _MOST_CHUNKS_AHEAD
+            chunk = list(islice(items, size))
+            while chunk or ahead:
+                may_start = bool(chunk) and len(ahead) < _MOST_CHUNKS_AHEAD
                 if may_start and sum(not each.done() for each in ahead) < helpers * _CHUNKS_FOR_EACH_HELPER:
-                    ahead.append(pool.submit(_help, chunks.popleft()))
+                    ahead.append(pool.submit(_help, chunk))
                 elif may_start and not ahead[0].done():
                     ahead.append(Future())
-                    ahead[-1].set_result([task(item) for item in chunks.popleft()])
+                    ahead[-1].set_result([task(item) for item in chunk])
                 else:
                     yield from ahead.popleft().result()
+                    continue
+                chunk = list(islice(items, size))
         except BrokenExecutor as error:
             raise CopyhoundError(
                 "a helper process died, perhaps for lack of memory: try fewer jobs"
@@ -76,22 +88,22 @@ def _shared(
 
 
 def in_parallel(
-    task: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int
+    task: Callable[[_Item], _Result], items: Iterable[_Item], jobs: int, count: int | None = None
 ) -> Generator[_Result, None, None]:
     """`map`, over this process and up to `jobs - 1` helpers, which start only if the work is long enough.
 
-    The task must be picklable. Close the generator to stop the helpers early.
+    The task must be picklable. Items are drawn as they are needed, and `count` gives their number if they
+    have no length. Close the generator to stop the helpers early.
     """
-    spent = 0.0
-    for done, item in enumerate(items):
-        # The first item pays for loading the models, so it says little about the rest.
-        each = spent / (done - 1) if done > 1 else 0.0
-        if jobs > 1 and (left := each * (len(items) - done)) > _START_SECONDS:
-            size = math.ceil(_CHUNK_SECONDS / each)
-            chunks = deque(items[start : start + size] for start in range(done, len(items), size))
-            yield from _shared(task, chunks, min(jobs - 1, int(left / _START_SECONDS)))
-            return
+    count = length_hint(items) if count is None else count
+    coming, spent = iter(items), 0.0
+    for done, item in enumerate(coming, 1):
         started = time.perf_counter()
         result = task(item)
-        spent += time.perf_counter() - started if done else 0.0
+        # The first item pays for loading the models, so it says little about the rest.
+        spent += time.perf_counter() - started if done > 1 else 0.0
         yield result
+        each = spent / max(done - 1, 1)
+        if jobs > 1 and (left := each * (count - done)) > _START_SECONDS:
+            helpers = min(jobs - 1, int(left / _START_SECONDS))
+            yield from _shared(task, coming, math.ceil(_CHUNK_SECONDS / each), helpers)

@@ -30,7 +30,7 @@ def read_photo(path: Path, smallest_side: int = 1) -> Pixels | None:
 
 def first_photos(paths: Sequence[Path], most: int, longest_side: int = 1280) -> list[Pixels]:
     """The photos for a protocol, in the order given, and by name within a folder."""
-    read = (read_photo(path, SMALLEST_PROTOCOL_SIDE) for path in find_pictures(paths).pictures)
+    read = (read_photo(path, SMALLEST_PROTOCOL_SIDE) for path in find_pictures(paths))
     photos = list(islice((shrink(pixels, longest_side) for pixels in read if pixels is not None), most))
     if len(photos) < 2:
         raise CopyhoundError(f"a protocol needs at least 2 readable photos, and found {len(photos)}")

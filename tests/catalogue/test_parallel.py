@@ -1,4 +1,6 @@
 import os
+from contextlib import closing
+from itertools import count, islice
 
 import pytest
 
@@ -13,6 +15,14 @@ def test_long_work_is_shared_and_stays_in_order():
     results = list(in_parallel(nap, range(60), jobs=2))
     assert [number for number, _ in results] == list(range(60))
     assert len({process for _, process in results}) == 2
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_items_are_drawn_only_as_they_are_needed(jobs):
+    numbers = count()
+    with closing(in_parallel(nap, numbers, jobs, count=10**9)) as results:
+        assert [number for number, _ in islice(results, 20)] == list(range(20))
+    assert next(numbers) < 1000
 
 
 def test_one_job_starts_no_helper():

@@ -19,10 +19,8 @@ def put(folder, *names, data=JPEG):
 
 def listed(folder, *paths):
     found = find_pictures(paths or [folder])
-    return (
-        [path.relative_to(folder).as_posix() for path in found.pictures],
-        {path.relative_to(folder).as_posix(): reason for path, reason in found.skipped},
-    )
+    assert len(found) == len(list(found))
+    return [path.relative_to(folder).as_posix() for path in found], found.skipped
 
 
 def test_pictures_are_found_by_suffix_or_by_bytes_at_any_depth(tmp_path):
@@ -45,7 +43,7 @@ def test_clutter_is_skipped_and_summed_up(tmp_path):
 
 def test_a_catalogue_among_the_pictures_is_not_walked(catalogue, tmp_path):
     put(tmp_path, "a.jpg", "catalogue/stored.jpg")
-    assert listed(tmp_path) == (["a.jpg"], {"catalogue": "catalogue"})
+    assert listed(tmp_path) == (["a.jpg"], {"catalogue": 1})
 
 
 def test_links_are_followed_and_loops_are_not(tmp_path):
@@ -62,9 +60,7 @@ def test_links_are_followed_and_loops_are_not(tmp_path):
         (tmp_path / "top" / name).symlink_to(target)
     pictures, skipped = listed(tmp_path / "top")
     assert pictures == ["gone.jpg", "more/b.jpg", "z/a.jpg"]
-    assert skipped == dict.fromkeys(["z/loop", "alias", "up"], "folder reached twice") | {
-        "self": "broken link"
-    }
+    assert skipped == {"folder reached twice": 3, "broken link": 1}
 
 
 def test_a_file_named_twice_is_listed_once(tmp_path):
@@ -76,6 +72,12 @@ def test_a_file_named_twice_is_listed_once(tmp_path):
 def test_a_file_named_outright_is_never_skipped(tmp_path):
     put(tmp_path, "notes.txt", data=b"words")
     assert listed(tmp_path, tmp_path / "notes.txt") == (["notes.txt"], {})
+
+
+def test_a_name_that_is_not_utf_8_comes_back_as_it_was(tmp_path):
+    name = os.fsdecode(b"caf\xe9/\xff.jpg")
+    put(tmp_path, name)
+    assert listed(tmp_path) == ([name], {})
 
 
 def test_a_missing_path_is_an_error(tmp_path):
@@ -95,7 +97,7 @@ def test_a_closed_folder_is_reported_and_the_walk_goes_on(tmp_path, monkeypatch)
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refusing)
-        assert listed(tmp_path) == (["open/b.jpg"], {"closed": "folder that cannot be opened"})
+        assert listed(tmp_path) == (["open/b.jpg"], {"folder that cannot be opened": 1})
         with pytest.raises(CopyhoundError, match="Permission denied"):
             find_pictures([tmp_path / "closed"])
 

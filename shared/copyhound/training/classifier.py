@@ -1,6 +1,6 @@
 """Trains the softmax layer of the `cnn` method, with one class for each picture."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from copyhound.errors import CopyhoundError
 from copyhound.methods.cnn import Head, save_classifier
 from copyhound.methods.forms import FORMS, forms_of
 from copyhound.methods.pursuit import unit_rows
+from copyhound.parallel import OnProgress, unheard
 from copyhound.training.backbone import Backbone
 from copyhound.training.loop import DEVICE
 
@@ -99,7 +100,7 @@ def train_classifier(
     catalogue: Catalogue,
     backbone: str = DEFAULT_BACKBONE,
     rate: float = DEFAULT_RATE,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: OnProgress = unheard,
 ) -> Fit:
     """Train on the catalogue's references, and store the result there in place of any earlier one."""
     classes: dict[str, list[str]] = {}

@@ -24,7 +24,7 @@ def _silhouette(pixels: Pixels) -> bytes:
 
 def load_photos(folder: Path, longest_side: int, most: int | None = None) -> list[Pixels]:
     """The photos under a folder in a seeded order, less tiny ones and plain duplicates."""
-    paths = sorted(find_pictures([folder]).pictures)
+    paths = sorted(find_pictures([folder]))
     random.Random(0).shuffle(paths)
     photos: dict[bytes, Pixels] = {}
     for path in paths[:most]:
@@ -37,7 +37,7 @@ def load_photos(folder: Path, longest_side: int, most: int | None = None) -> lis
 
 def load_second_shots(folder: Path) -> list[tuple[Pixels, Pixels]]:
     """Pairs of photographs of one scene, from files that follow each other by name, in both orders."""
-    shots = [decode(read_file(path)).pixels for path in sorted(find_pictures([folder]).pictures)]
+    shots = [decode(read_file(path)).pixels for path in sorted(find_pictures([folder]))]
     if len(shots) % 2:
         raise CopyhoundError(f"{folder} has an odd number of photographs, so they cannot be paired")
     return [(shot, shots[number ^ 1]) for number, shot in enumerate(shots)]
