@@ -1,7 +1,7 @@
 """Checks uploads against a catalogue or a folder, in this process or on several cores."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,10 +11,11 @@ from copyhound import methods, pipeline, single_method
 from copyhound.arrays import Pixels
 from copyhound.catalogue import Catalogue
 from copyhound.catalogue.folder_cache import Mirror, mirror
+from copyhound.catalogue.upgrading import bring_up_to_date
 from copyhound.errors import CopyhoundError, UnreadableError
-from copyhound.files import find_pictures, read_file
+from copyhound.files import Found, find_pictures, read_file
 from copyhound.findings import Finding
-from copyhound.parallel import in_parallel
+from copyhound.parallel import OnProgress, in_parallel, unheard
 from copyhound.pictures import Picture, decode
 from copyhound.verdicts import DEFAULT_THRESHOLDS, Match, Thresholds, Verdict, judge
 
@@ -103,7 +104,7 @@ class Scanner:
 
     `references` is a catalogue or its folder, a folder of pictures, or one picture. `method` names a
     published method to use alone. `weak` keeps the weak candidates, among a verdict's `dismissed`.
-    `progress` hears how many of how many new references are described.
+    `progress` hears how many of how many references are described, if any need it.
     """
 
     def __init__(
@@ -116,7 +117,7 @@ class Scanner:
         descriptors: DescriptorMode = "lazy",
         weak: bool = False,
         jobs: int = 1,
-        progress: Callable[[int, int], None] = lambda *_: None,
+        progress: OnProgress = unheard,
     ) -> None:
         if method and method != "cnn":
             methods.method_named(method)
@@ -130,7 +131,7 @@ class Scanner:
         else:
             self.folder = mirror(Path(references), jobs, progress)
             self.catalogue = self.folder.catalogue
-        self.catalogue.follower.refresh()
+        bring_up_to_date(self.catalogue, jobs, progress)
         self._require_references()
         self._checker = _Checker(
             self.catalogue,
@@ -159,11 +160,11 @@ class Scanner:
         return self._checker.check(Path(upload), uploader, self._ids_of(Path(upload)))
 
     def check_files(
-        self, uploads: Sequence[Path], uploader: str | None = None
+        self, uploads: Sequence[Path] | Found, uploader: str | None = None
     ) -> Generator[Result, None, None]:
         """A result for each file, in order, as soon as it is known."""
-        tasks = [_Upload(path, self._ids_of(path)) for path in uploads]
-        return in_parallel(partial(self._checker.check_file, uploader), tasks, self.jobs)
+        tasks = (_Upload(path, self._ids_of(path)) for path in uploads)
+        return in_parallel(partial(self._checker.check_file, uploader), tasks, self.jobs, len(uploads))
 
     def reference_pixels(self, match: Match) -> Pixels | None:
         """The preview that a match was verified against, unless its reference was withdrawn since."""
@@ -186,4 +187,4 @@ def scan(
     """A result for each picture among the files and folders of `uploads`. `Scanner` has more options."""
     found = find_pictures([uploads] if isinstance(uploads, str | os.PathLike) else uploads)
     scanner = Scanner(references, thresholds=thresholds, method=method, jobs=jobs)
-    return scanner.check_files(found.pictures, uploader)
+    return scanner.check_files(found, uploader)

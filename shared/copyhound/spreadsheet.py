@@ -10,6 +10,11 @@ from typing import NamedTuple
 from copyhound.errors import CopyhoundError
 
 MOST_BYTES = 200_000_000
+TRUTH = {
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0", "x"), True),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0"), False),
+}
+"""What a cell may say for yes and for no, in lower case."""
 _HEADER_WITHIN = 20
 
 

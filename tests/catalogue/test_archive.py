@@ -4,7 +4,7 @@ import pytest
 
 from copyhound import Catalogue, CopyhoundError, Licence, Rights, Scanner
 from copyhound.catalogue import Request
-from copyhound.catalogue.archive import Archive, export_catalogue
+from copyhound.catalogue.archive import CLASSIFIER, Archive, export_catalogue
 
 
 @pytest.fixture
@@ -61,12 +61,16 @@ def test_an_export_overwrites_nothing(catalogue, exported):
         export_catalogue(catalogue, exported)
 
 
-@pytest.mark.parametrize("fault", ["cut short", "swapped original", "newer format", "other json"])
+@pytest.mark.parametrize(
+    "fault", ["cut short", "swapped original", "newer format", "other json", "classifier"]
+)
 def test_a_damaged_archive_is_a_plain_error(exported, other, photos, fault):
     with zipfile.ZipFile(exported) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     if fault == "swapped original":
         members |= {name: photos["coffee"] for name in members if name.startswith("originals/")}
+    elif fault == "classifier":
+        members |= dict.fromkeys(CLASSIFIER, b"no network")
     elif fault != "cut short":
         members["catalogue.json"] = '{"format": 2}' if fault == "newer format" else "[]"
     with zipfile.ZipFile(exported, "w") as archive:

@@ -138,6 +138,43 @@ def test_free_content_cannot_be_claimed_nor_a_claim_made_free(catalogue, photos,
     assert catalogue.register("gift", copies["coffee"], Rights(free=True)).outcome == "held"
 
 
+@pytest.mark.parametrize("earlier", [None, MUSEUM, AGENCY, Rights(holder="Gallery")])
+def test_of_two_claims_at_the_same_instant_one_is_held(catalogue, photos, copies, monkeypatch, earlier):
+    if earlier:
+        catalogue.register("unrelated", photos["coffee"], earlier)
+    commit = catalogue.store.commit
+
+    def overtaken(transaction):
+        monkeypatch.setattr(catalogue.store, "commit", commit)
+        assert Catalogue.open(catalogue.folder).register("first", photos["cat"], MUSEUM).outcome == "indexed"
+        return commit(transaction)
+
+    monkeypatch.setattr(catalogue.store, "commit", overtaken)
+    assert catalogue.register("second", copies["cat"], AGENCY).outcome == "held"
+    assert catalogue.get("second").conflicts == ("first",)
+
+
+@pytest.mark.parametrize("change", [AGENCY, Rights(free=True), Rights(holder=None)])
+@pytest.mark.parametrize("way", ["update", "register"])
+def test_a_change_of_holder_is_checked_like_a_registration(catalogue, photos, copies, change, way):
+    catalogue.register("large", photos["cat"], MUSEUM)
+    catalogue.register("small", copies["cat"], MUSEUM)
+    if way == "update":
+        assert catalogue.update("small", change).outcome == "held"
+    else:
+        assert catalogue.register("small", copies["cat"], change).outcome == "held"
+    assert named(catalogue, copies["cat"]) == ["large"]
+    assert catalogue.update("small", Rights(title="Cat")).outcome == "held"
+    assert catalogue.update("small", Rights(holder="Museum", free=False)).outcome == "indexed"
+
+
+def test_a_copy_of_free_content_cannot_be_claimed_later(catalogue, photos, copies):
+    catalogue.register("template", photos["cat"], Rights(free=True))
+    catalogue.register("copy", copies["cat"], Rights(free=True))
+    assert catalogue.update("copy", Rights(free=False, holder="Agency")).outcome == "refused"
+    assert catalogue.get("copy").rights.free
+
+
 def test_descriptors_that_were_left_out_are_filled_in_when_needed(catalogue, photos):
     sha256 = catalogue.works.deposit(photos["cat"], descriptors=False)
     blob = f"descriptors/{sha256[:2]}/{sha256}"

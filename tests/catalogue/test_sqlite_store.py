@@ -1,7 +1,8 @@
 import pytest
 
-from copyhound.catalogue.sqlite import DATABASE, SqliteStore
+from copyhound.catalogue.sqlite import SqliteStore
 from copyhound.errors import CopyhoundError
+from copyhound.files import CATALOGUE_FILE
 from tests.store_conformance import StoreConformance, put
 
 
@@ -18,6 +19,6 @@ def test_another_connection_sees_a_commit(tmp_path):
 
 
 def test_a_damaged_database_is_a_plain_error(tmp_path):
-    (tmp_path / DATABASE).write_bytes(b"not a database" * 100)
+    (tmp_path / CATALOGUE_FILE).write_bytes(b"not a database" * 100)
     with pytest.raises(CopyhoundError, match="cannot use the catalogue"):
         SqliteStore(tmp_path)

@@ -97,6 +97,14 @@ def test_a_conflict_is_listed_and_settled(run):
     assert (record["state"], record["settled_by"]) == ("active", "desk")
 
 
+def test_works_that_change_hands_together_are_no_rivals(run):
+    run("register", "catalogue", "works/cat.jpg", "uploads/copy.jpg", "--holder", "Museum")
+    assert (
+        run("rights", "catalogue", "works/cat.jpg", "uploads/copy.jpg", "--holder", "A").err == "2 updated\n"
+    )
+    assert run("rights", "catalogue", "uploads/copy.jpg", "--holder", "B").err.startswith("1 held\n")
+
+
 def test_a_second_holder_cannot_take_over_a_file(run):
     for holder in ("Museum", "Agency", "Agency"):
         run("register", "catalogue", "works/cat.jpg", "--holder", holder)

@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 from copyhound.catalogue import Catalogue
+from copyhound.catalogue.archive import Archive, export_catalogue
 from copyhound.comparing import compare
 from copyhound.errors import CopyhoundError
 from copyhound.methods import cnn
@@ -65,6 +66,19 @@ def trained(tmp_path_factory, photos, originals):
 @pytest.fixture
 def catalogue(trained, tmp_path):
     return Catalogue.open(shutil.copytree(trained / "catalogue", tmp_path / "catalogue"))
+
+
+def test_the_classifier_travels_with_an_export_and_replaces_none(catalogue, copies, tmp_path):
+    export_catalogue(catalogue, tmp_path / "all.zip")
+    other = Catalogue.open(tmp_path / "other", create=True)
+    list(Archive(tmp_path / "all.zip").import_into(other))
+    here, there = (
+        compare("cat", copies["cat"], catalogue=each).metrics["cnn"] for each in (catalogue, other)
+    )
+    assert here == there > 0
+    other.store.write_blob(cnn.CURRENT, b"its own")
+    list(Archive(tmp_path / "all.zip").import_into(other))
+    assert other.store.read_blob(cnn.CURRENT) == b"its own"
 
 
 def test_an_untrained_catalogue_has_no_classifier(tmp_path):

@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
-import onnxruntime
 import pdqhash
 
 from copyhound.arrays import Floats, Pixels
@@ -15,6 +14,7 @@ from copyhound.catalogue.intake import entries, register_all
 from copyhound.errors import CopyhoundError
 from copyhound.files import read_file
 from copyhound.geometry import resize
+from copyhound.onnx_sessions import open_session
 from copyhound.pictures import decode
 from copyhound.scanning import Scanner
 from copyhound.threads import cores
@@ -71,10 +71,8 @@ def pdq(pixels: Pixels) -> Floats:
 
 def onnx_descriptor(model: Path) -> Describer:
     """A network whose input is uint8 RGB or floats scaled as for ImageNet, with channels first or last."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
     try:
-        session = onnxruntime.InferenceSession(model, options)
+        session = open_session(model)
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise CopyhoundError(f"{model} is not an ONNX model that can be loaded") from error
     entry = session.get_inputs()[0]

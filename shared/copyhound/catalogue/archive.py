@@ -1,6 +1,6 @@
-"""A whole catalogue as one ZIP file: its originals, its records and its withdrawals.
+"""A whole catalogue as one ZIP file: its originals, its records, its withdrawals and its classifier.
 
-What is derived from the originals stays out, so an archive outlives the model that made it.
+What the shipped model derives from the originals stays out, so an archive outlives that model.
 """
 
 import hashlib
@@ -18,12 +18,14 @@ from copyhound.catalogue.catalogue import Catalogue
 from copyhound.catalogue.references import Answer, Reference, Request, Stamp
 from copyhound.catalogue.rights import Record, in_one_line
 from copyhound.errors import CopyhoundError, FeaturelessError, UnreadableError
+from copyhound.methods.cnn import export_classifier, import_classifier
 from copyhound.parallel import in_parallel
 from copyhound.pictures.limits import MOST_BYTES
 
 FORMAT = 1
 CONTENTS = "catalogue.json"
-MOST_CONTENTS_BYTES = 1_000_000_000
+CLASSIFIER = ("classifier/backbone.onnx", "classifier/head.npz")
+MOST_MEMBER_BYTES = 1_000_000_000
 
 
 class _Version(Record):
@@ -39,12 +41,16 @@ def export_catalogue(catalogue: Catalogue, path: Path) -> int:
     """Write the archive, whole or not at all, and return the number of references."""
     if path.exists():
         raise CopyhoundError(f"{path} exists already")
+    if not path.parent.is_dir():
+        raise CopyhoundError(f"{path} cannot be written: its folder does not exist")
     contents = Contents(format=FORMAT, references=list(catalogue), withdrawals=dict(catalogue.withdrawals()))
     with TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
         with zipfile.ZipFile(Path(scratch, path.name), "w") as archive:
             archive.writestr(CONTENTS, contents.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
             for sha256 in sorted({reference.sha256 for reference in contents.references}):
                 archive.writestr(f"originals/{sha256}", catalogue.works.original(sha256))
+            for name, data in zip(CLASSIFIER, export_classifier(catalogue.store), strict=False):
+                archive.writestr(name, data)
         Path(scratch, path.name).replace(path)
     return len(contents.references)
 
@@ -87,7 +93,7 @@ class Archive:
     @cached_property
     def contents(self) -> Contents:
         with self._reading():
-            data = self._member(CONTENTS, MOST_CONTENTS_BYTES)
+            data = self._member(CONTENTS, MOST_MEMBER_BYTES)
             if (version := _Version.model_validate_json(data).format) != FORMAT:
                 raise CopyhoundError(f"{self.path} has format {version}, which needs another copyhound")
             return Contents.model_validate_json(data)
@@ -107,6 +113,9 @@ class Archive:
     def import_into(self, catalogue: Catalogue, jobs: int = 1) -> Generator[Answer, None, None]:
         """An answer for each reference added or withdrawn. Where both know an id, the later request wins."""
         references = self.contents.references
+        with self._reading():
+            if CLASSIFIER[0] in self._zip.namelist():
+                import_classifier(catalogue.store, *(self._member(n, MOST_MEMBER_BYTES) for n in CLASSIFIER))
         for reference_id, stamp in self.contents.withdrawals.items():
             was_here = catalogue.get(reference_id)
             answer = catalogue.withdraw(reference_id, Request(**dict(stamp)))

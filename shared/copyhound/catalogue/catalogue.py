@@ -11,11 +11,11 @@ from uuid import uuid4
 
 from pydantic import TypeAdapter, ValidationError
 
-from copyhound import pipeline
+from copyhound.catalogue.claims import RivalSearch, Shortlist, record_claim, same_claim
 from copyhound.catalogue.follower import IndexFollower
-from copyhound.catalogue.references import MOSTLY, Answer, Reference, Request, Stamp
+from copyhound.catalogue.references import Answer, Reference, Refusal, Request, Stamp
 from copyhound.catalogue.rights import Name, Rights
-from copyhound.catalogue.sqlite import DATABASE, SqliteStore
+from copyhound.catalogue.sqlite import SqliteStore
 from copyhound.catalogue.store import (
     Announcement,
     ConflictError,
@@ -26,10 +26,8 @@ from copyhound.catalogue.store import (
 )
 from copyhound.catalogue.works import Works
 from copyhound.errors import CopyhoundError, FeaturelessError, UnreadableError
-from copyhound.findings import REVIEW_SCORE, VIOLATION_SCORE, Candidate, Finding
-from copyhound.fingerprint.features import Features
+from copyhound.files import CATALOGUE_FILE
 from copyhound.methods.cnn import Classifier, load_classifier
-from copyhound.pictures import Picture
 from copyhound.verification.subjects import Subject
 
 FORMAT = "1"
@@ -40,17 +38,10 @@ HELD = "held"
 """The ids of references that wait for a person."""
 WITHDRAWN = "withdrawn"
 """The stamp of each withdrawal, kept so that no older registration undoes it."""
-HOLDERS = "holders"
-"""Every holder ever named. While there is only one, no registration needs a search for conflicts."""
 
-Shortlist = Callable[[Features], list[Candidate]]
 _NAME = TypeAdapter(Name)
 _OUTDATED = "a later request for this reference was already applied"
 _UNKNOWN = "no reference has this id"
-
-
-class _Refusal(Exception):  # noqa: N818 - it becomes an answer, and never leaves this module
-    """Why a request changes nothing."""
 
 
 class Catalogue:
@@ -70,7 +61,7 @@ class Catalogue:
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return (folder / DATABASE).is_file()
+        return (folder / CATALOGUE_FILE).is_file()
 
     @classmethod
     def open(cls, folder: str | PathLike[str], *, create: bool = False) -> Self:
@@ -134,12 +125,21 @@ class Catalogue:
     def get(self, reference_id: str) -> Reference | None:
         return self.references([reference_id]).get(reference_id)
 
+    def pictures(self, ids: Iterable[str]) -> dict[str, str]:
+        """The SHA-256 of the picture of each reference that is neither withdrawn nor held."""
+        # Most uploads ask for this, so the rights are left unparsed.
+        keys = list(ids)
+        found = zip(keys, self.store.read(REFERENCES, keys), strict=True)
+        stored = ((key, json.loads(value)) for key, value in found if value)
+        return {key: record["sha256"] for key, record in stored if not record["conflicts"]}
+
     def subject(self, reference_id: str) -> Subject | None:
         """What uploads are verified against; None for a reference that is withdrawn or held."""
-        # Most uploads ask for this, so the rights are left unparsed.
-        (value,) = self.store.read(REFERENCES, [reference_id])
-        record = json.loads(value) if value else None
-        return self.works.subject(record["sha256"]) if record and not record["conflicts"] else None
+        sha256 = self.pictures([reference_id]).get(reference_id)
+        return self.works.subject(sha256) if sha256 else None
+
+    def shortlist_without(self, ids: Container[str]) -> Shortlist:
+        return lambda features: [c for c in self.follower.search(features) if c.reference_id not in ids]
 
     def classifier(self) -> Classifier | None:
         """The `cnn` method, if it was trained for this catalogue."""
@@ -168,7 +168,7 @@ class Catalogue:
 
         Other holders' works that it may copy come from `shortlist`, by default this catalogue's own index.
         """
-        asked, given = request or Request(), rights or Rights()
+        asked, given, search = request or Request(), rights or Rights(), RivalSearch(self, shortlist)
         try:
             _NAME.validate_python(reference_id)
         except ValidationError:
@@ -178,29 +178,34 @@ class Catalogue:
             withdrawal = self._outlive_withdrawal(reference_id, asked, transaction)
             stamp = (old.stamp if old else withdrawal or asked).followed_by(asked)
             merged = old.rights.changed_by(given) if old else given
-            if old and old.sha256 == sha256 and old.rights.holder == merged.holder:
-                return old.model_copy(update={"rights": merged, "stamp": stamp})
-            new = Reference(
-                id=reference_id,
-                sha256=sha256,
-                rights=merged,
-                registered_at=old.registered_at if old and old.sha256 == sha256 else asked.requested_at,
-                stamp=stamp,
-            )
-            return new.model_copy(update={"conflicts": self._rivals(new, shortlist)})
+            if old and old.sha256 == sha256:
+                new = old.model_copy(update={"rights": merged, "stamp": stamp})
+            else:
+                since = asked.requested_at
+                new = Reference(
+                    id=reference_id, sha256=sha256, rights=merged, registered_at=since, stamp=stamp
+                )
+            return _with_conflicts(old, new, search, transaction)
 
         return self._apply(reference_id, asked, change)
 
-    def update(self, reference_id: str, changes: Rights, request: Request | None = None) -> Answer:
-        """Change the rights that are given, without describing the picture again."""
-        asked = request or Request()
+    def update(
+        self,
+        reference_id: str,
+        changes: Rights,
+        request: Request | None = None,
+        shortlist: Shortlist | None = None,
+    ) -> Answer:
+        """Change the rights that are given. A new holder's claim is checked as in `enrol`."""
+        asked, search = request or Request(), RivalSearch(self, shortlist)
 
-        def change(old: Reference | None, _: Transaction) -> Reference:
+        def change(old: Reference | None, transaction: Transaction) -> Reference:
             if old is None:
-                raise _Refusal(_UNKNOWN)
-            return old.model_copy(
+                raise Refusal(_UNKNOWN)
+            new = old.model_copy(
                 update={"rights": old.rights.changed_by(changes), "stamp": old.stamp.followed_by(asked)}
             )
+            return _with_conflicts(old, new, search, transaction)
 
         return self._apply(reference_id, asked, change)
 
@@ -221,7 +226,7 @@ class Catalogue:
 
         def change(old: Reference | None, transaction: Transaction) -> Reference | None:
             if old is None or not old.held:
-                raise _Refusal("no conflict is open for this id")
+                raise Refusal("no conflict is open for this id")
             if accept:
                 return old.model_copy(update={"conflicts": (), "settled_by": by})
             transaction.writes[WITHDRAWN, reference_id] = old.stamp.followed_by(asked).model_dump_json()
@@ -234,17 +239,15 @@ class Catalogue:
 
         Its conflicts with `peers`, the references that come with it, were looked for there.
         """
-
-        def strangers(features: Features) -> list[Candidate]:
-            return [found for found in self.follower.search(features) if found.reference_id not in peers]
+        search = RivalSearch(self, self.shortlist_without(peers))
 
         def change(old: Reference | None, transaction: Transaction) -> Reference:
             self._outlive_withdrawal(reference.id, reference.stamp, transaction)
             if old and old.sha256 != reference.sha256:
-                raise _Refusal("another picture already has this id")
+                raise Refusal("another picture already has this id")
             if old and old.stamp == reference.stamp:
                 return old
-            conflicts = reference.conflicts + self._rivals(reference, strangers)
+            conflicts = tuple(dict.fromkeys(reference.conflicts + search.rivals(reference, transaction)))
             return reference.model_copy(update={"conflicts": conflicts})
 
         return self._apply(reference.id, Request(**dict(reference.stamp)), change)
@@ -253,7 +256,7 @@ class Catalogue:
         """Answer a request that failed before it came here, such as one whose picture is gone."""
 
         def change(*_: object) -> None:
-            raise _Refusal(reason)
+            raise Refusal(reason)
 
         return self._apply(reference_id, request or Request(), change, ordered=False)
 
@@ -272,9 +275,9 @@ class Catalogue:
             answer = {"reference_id": reference_id, "request_id": request.request_id}
             try:
                 if ordered and old and request.precedes(old.stamp):
-                    raise _Refusal(_OUTDATED)
+                    raise Refusal(_OUTDATED)
                 new = change(old, transaction)
-            except _Refusal as refusal:
+            except Refusal as refusal:
                 answer |= {"outcome": "refused", "reason": str(refusal)}
             else:
                 _write(transaction, reference_id, old, new)
@@ -297,41 +300,17 @@ class Catalogue:
     def _outlive_withdrawal(self, reference_id: str, stamp: Stamp, guard: Transaction) -> Stamp | None:
         withdrawal = self._withdrawal(reference_id, guard)
         if withdrawal and not withdrawal.precedes(stamp):
-            raise _Refusal("the reference was withdrawn by a request that is not older than this one")
+            raise Refusal("the reference was withdrawn by a request that is not older than this one")
         return withdrawal
 
-    def _rivals(self, new: Reference, shortlist: Shortlist | None) -> tuple[str, ...]:
-        """The other holders' references that a new one copies. A copy of free content is refused."""
-        claimant = _claimant(new)
-        if all(holder == claimant for holder, _ in self.store.page(HOLDERS, limit=2)):
-            return ()
-        pixels = self.works.pixels(new.sha256)
-        features = pipeline.upload_features(Picture.of(pixels))
-        candidates = (shortlist or self.follower.search)(features)
-        known = self.references(candidate.reference_id for candidate in candidates)
-        others = {key for key, r in known.items() if key != new.id and _claimant(r) not in (None, claimant)}
-        findings = pipeline.verify(
-            Subject(features, lambda _: pixels),
-            [candidate for candidate in candidates if candidate.reference_id in others],
-            self.subject,
-        )
-        copied = [finding for finding in findings if finding.score >= REVIEW_SCORE]
-        for finding in copied:
-            if known[finding.reference_id].rights.free and _is_mostly(finding):
-                raise _Refusal(f"it is free content, which nobody can claim: {finding.reference_id}")
-        return tuple(f.reference_id for f in copied if not known[f.reference_id].rights.free)
 
-
-def _is_mostly(finding: Finding) -> bool:
-    region = finding.upload_region
-    return finding.score >= VIOLATION_SCORE and region is not None and region.coverage >= MOSTLY
-
-
-def _claimant(reference: Reference) -> str | None:
-    """Whose a work is, as a key of the table of holders. Free content is everybody's."""
-    if reference.rights.free:
-        return "free"
-    return reference.rights.holder and f"holder:{reference.rights.holder}"
+def _with_conflicts(
+    old: Reference | None, new: Reference, search: RivalSearch, guard: Transaction
+) -> Reference:
+    """A claim that stands keeps its conflicts, or its settlement. A new one is searched for."""
+    if old and same_claim(old, new):
+        return new
+    return new.model_copy(update={"conflicts": search.rivals(new, guard), "settled_by": None})
 
 
 def _write(transaction: Transaction, key: str, old: Reference | None, new: Reference | None) -> None:
@@ -339,8 +318,7 @@ def _write(transaction: Transaction, key: str, old: Reference | None, new: Refer
     transaction.writes[HELD, key] = "held" if new and new.held else None
     if new:
         transaction.writes[WITHDRAWN, key] = None
-        if claimant := _claimant(new):
-            transaction.writes[HOLDERS, claimant] = "named"
+        record_claim(transaction, old, new)
     # A repeated request moves only the stamp, which is no news to those who follow the log.
     before, after = (side and side.model_dump(exclude={"stamp"}) for side in (old, new))
     if before != after:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +18,7 @@ from copyhound.catalogue.sqlite import SqliteStore
 from copyhound.catalogue.store import Transaction, records
 from copyhound.errors import CopyhoundError, UnreadableError
 from copyhound.files import find_pictures
-from copyhound.parallel import in_parallel
+from copyhound.parallel import OnProgress, in_parallel, unheard
 from copyhound.text import path_text
 from copyhound.weights import model_version
 
@@ -57,14 +57,14 @@ def _status(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
-def mirror(source: Path, jobs: int = 1, progress: Callable[[int, int], None] = lambda *_: None) -> Mirror:
+def mirror(source: Path, jobs: int = 1, progress: OnProgress = unheard) -> Mirror:
     """Bring the cache of a folder, or of one picture, up to date: only new and changed files are read."""
     found = find_pictures([source])
-    if not found.pictures:
+    if not found:
         raise CopyhoundError(f"{source} is not a catalogue, and holds no pictures")
     root = source if source.is_dir() else source.parent
     depth = len(root.parts)
-    files = {path_text(os.sep.join(path.parts[depth:])): path for path in found.pictures}  # noqa: PTH118
+    files = {path_text(os.sep.join(path.parts[depth:])): path for path in found}  # noqa: PTH118
     key = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:24]
     store = SqliteStore(cache_directory() / f"folders-{FORMAT}-{model_version()}" / key)
     catalogue = Catalogue(store)

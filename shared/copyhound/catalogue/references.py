@@ -56,6 +56,10 @@ class Reference(Record):
         return self.rights.published_at or self.registered_at
 
 
+class Refusal(Exception):  # noqa: N818 - it becomes an answer, and never leaves this package
+    """Why a request changes nothing."""
+
+
 class Answer(Record):
     """What came of a request: the data of the `reference.<outcome>.v1` announcement."""
 

@@ -11,11 +11,11 @@ from pydantic import ValidationError
 
 from copyhound.catalogue.rights import Rights, in_one_line
 from copyhound.errors import CopyhoundError
+from copyhound.spreadsheet import TRUTH
 
 DateOrder = Literal["dmy", "mdy"]
 
 _LICENCE = re.compile(r"(?P<uploader>.+?)( from (?P<from>.+?))?( until (?P<until>.+))?", re.IGNORECASE)
-_TRUTH = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 # Whatever a date leaves out is taken from the default, so two defaults show what was left out.
 _DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))
 
@@ -76,9 +76,9 @@ def _value(field: str, text: str, order: DateOrder | None) -> object:
         case "licences":
             return _licences(text, order)
         case "shadow" | "free":
-            if text and text.lower() not in _TRUTH:
+            if text and text.lower() not in TRUTH:
                 raise CopyhoundError(f"{text!r} is neither yes nor no")
-            return _TRUTH.get(text.lower(), False)
+            return TRUTH.get(text.lower(), False)
     return text or None
 
 

@@ -11,8 +11,8 @@ from uuid import uuid4
 
 from copyhound.catalogue.store import ConflictError, Transaction
 from copyhound.errors import CopyhoundError
+from copyhound.files import CATALOGUE_FILE
 
-DATABASE = "catalogue.sqlite"
 _SCHEMA = """
 PRAGMA synchronous = FULL;
 CREATE TABLE IF NOT EXISTS records (
@@ -34,7 +34,7 @@ class SqliteStore:
         folder.mkdir(parents=True, exist_ok=True)
         with self._exclusive():
             self._database = sqlite3.connect(
-                folder / DATABASE, timeout=60, isolation_level=None, check_same_thread=False
+                folder / CATALOGUE_FILE, timeout=60, isolation_level=None, check_same_thread=False
             )
             # When two processes start one database at once, SQLite turns one away without waiting.
             # The other then sets the mode, which is kept in the file.

@@ -26,7 +26,7 @@ class Works:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.features = lru_cache(maxsize=1024)(self.read_features)
+        self.features = lru_cache(maxsize=256)(self.read_features)
         self.pixels = lru_cache(maxsize=32)(self._decode_preview)
         self.descriptors = lru_cache(maxsize=32)(self._read_descriptors)
 
@@ -37,7 +37,7 @@ class Works:
         first needed. Without its original, a picture cannot be described by another model.
         """
         sha256 = hashlib.sha256(data).hexdigest()
-        if self._store.read_blob(_features_blob(sha256)) is None:
+        if not self.is_described(sha256):
             work = pipeline.extract_reference(decode(data))
             if original:
                 self._store.write_blob(_blob("originals", sha256), data)
@@ -47,6 +47,10 @@ class Works:
             # Written last, so that their presence shows that the deposit was finished.
             self._store.write_blob(_features_blob(sha256), work.features.to_bytes())
         return sha256
+
+    def is_described(self, sha256: str) -> bool:
+        """Whether the running model has seen the picture."""
+        return self._store.read_blob(_features_blob(sha256)) is not None
 
     def discard(self, sha256: str) -> None:
         """Delete a picture that no reference uses any more."""
@@ -65,7 +69,8 @@ class Works:
         """The features for the running model, made from the original if this model has not seen it."""
         stored = self._store.read_blob(_features_blob(sha256))
         if stored is None:
-            stored = self._read(_features_blob(self.deposit(self.original(sha256), descriptors=False)))
+            stored = pipeline.extract_reference(decode(self.original(sha256))).features.to_bytes()
+            self._store.write_blob(_features_blob(sha256), stored)
         return Features.from_bytes(stored)
 
     def subject(self, sha256: str) -> Subject:

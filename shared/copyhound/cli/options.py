@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
-from copyhound.cli.terminal import say
+from copyhound.cli.terminal import Progress, say
 from copyhound.errors import CopyhoundError
 from copyhound.findings import REVIEW_SCORE, VIOLATION_SCORE
 from copyhound.threads import cores
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from copyhound.catalogue import Catalogue, Reference, Rights
     from copyhound.catalogue.manifest import Entry
     from copyhound.catalogue.spelling import DateOrder
+    from copyhound.files import Found
 
 _Decorator: TypeAlias = Callable[[Any], Any]
 
@@ -130,21 +131,30 @@ def registration(
     if not pictures and not manifest:
         raise CopyhoundError("name the pictures to register, or a --manifest")
     rows = read_manifest(manifest, encoding, rights["date_order"]) if manifest else []
-    files = pictures_among(pictures) if pictures else []
+    files = pictures_among(pictures).pictures if pictures else []
     return entries(files, given_rights(**rights), rows, manifest.parent if manifest else Path())
 
 
-def pictures_among(paths: Sequence[Path]) -> list[Path]:
+def pictures_among(paths: Sequence[Path]) -> "Found":
     """At least one picture. What is passed over is reported."""
     from copyhound.files import find_pictures
 
     found = find_pictures(paths)
-    if not found.pictures:
+    if not found:
         raise CopyhoundError(
             f"no pictures in {', '.join(map(str, paths))}{found.summary and '; '}{found.summary}"
         )
     say(found.summary)
-    return found.pictures
+    return found
+
+
+def up_to_date(catalogue: "Catalogue", jobs: int) -> "Catalogue":
+    """The catalogue, once this model has described all of its pictures."""
+    from copyhound.catalogue.upgrading import bring_up_to_date
+
+    with Progress("describing references") as progress:
+        bring_up_to_date(catalogue, jobs, progress)
+    return catalogue
 
 
 def named_references(catalogue: "Catalogue", names: Sequence[str]) -> "list[Reference]":

@@ -21,12 +21,9 @@ from copyhound.methods import Method, method_named
 from copyhound.methods.specimen import Specimen
 from copyhound.parallel import in_parallel
 from copyhound.pictures import Picture, decode
-from copyhound.spreadsheet import read_table
+from copyhound.spreadsheet import TRUTH, read_table
 
 COLUMNS = ("reference", "upload", "copy")
-LABELS = dict.fromkeys(("yes", "y", "true", "1", "1.0"), True) | dict.fromkeys(
-    ("no", "n", "false", "0", "0.0"), False
-)
 
 
 class Pair(NamedTuple):
@@ -48,10 +45,10 @@ def read_pairs(path: Path, encoding: str | None = None) -> list[Pair]:
         *names, label = (cells[headings.index(column)] for column in COLUMNS)
         if not all(names) or "\0" in "".join(names):
             raise CopyhoundError(f"{path}: line {line}: a path is empty or invalid")
-        if label.lower() not in LABELS:
+        if label.lower() not in TRUTH:
             raise CopyhoundError(f"{path}: line {line}: `copy` must be yes or no, not {label!r}")
         reference, upload = (path.parent / name.replace("\\", "/") for name in names)
-        pairs.append(Pair(line, reference, upload, LABELS[label.lower()]))
+        pairs.append(Pair(line, reference, upload, TRUTH[label.lower()]))
     return pairs
 
 

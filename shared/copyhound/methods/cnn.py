@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-import onnxruntime
 
 from copyhound.arrays import Floats, Pixels
 from copyhound.errors import CopyhoundError
@@ -19,6 +18,7 @@ from copyhound.geometry import resize
 from copyhound.methods.detection import Detection
 from copyhound.methods.pursuit import unit_rows
 from copyhound.methods.specimen import Specimen
+from copyhound.onnx_sessions import open_session
 
 NAME = "cnn"
 SUMMARY = "a classifier with one class for each reference"
@@ -58,9 +58,7 @@ class Head:
 
 class _Model:
     def __init__(self, backbone: bytes, head: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(backbone, options, providers=["CPUExecutionProvider"])
+        self.session = open_session(backbone)
         with np.load(io.BytesIO(head)) as stored:
             self.head = Head(
                 stored["weights"], stored["biases"], stored["prototypes"], float(stored["limit"])
@@ -132,7 +130,11 @@ def save_classifier(blobs: Blobs, backbone: bytes, head: Head, classes: dict[str
         pictures=list(classes),
         ids=json.dumps(list(classes.values())),
     )
-    parts = {_blob_name(data): data for data in (backbone, file.getvalue())}
+    _store(blobs, backbone, file.getvalue())
+
+
+def _store(blobs: Blobs, backbone: bytes, head: bytes) -> None:
+    parts = {_blob_name(data): data for data in (backbone, head)}
     outdated = set(_parts(blobs.read_blob(CURRENT))) - set(parts)
     for name, data in parts.items():
         blobs.write_blob(name, data)
@@ -145,12 +147,30 @@ _loaded: dict[bytes, _Model] = {}
 """The latest model that this process used, by its pointer."""
 
 
-def _read_model(blobs: Blobs, pointer: bytes) -> _Model | None:
+def export_classifier(blobs: Blobs) -> list[bytes]:
+    """The backbone and the head as they are stored, or nothing if no classifier was trained."""
+    pointer = blobs.read_blob(CURRENT)
+    if pointer is None:
+        return []
     names = _parts(pointer)
-    if not pointer.startswith(b"%d " % FORMAT) or len(names) != 2:
-        return None
     parts = [data for name in names if (data := blobs.read_blob(name)) and _blob_name(data) == name]
-    return _Model(*parts) if len(parts) == len(names) else None
+    if pointer.startswith(b"%d " % FORMAT) and len(parts) == len(names) == 2:
+        return parts
+    if blobs.read_blob(CURRENT) != pointer:
+        # A training ended meanwhile, and deleted the old parts.
+        return export_classifier(blobs)
+    raise CopyhoundError("the classifier is damaged or of another version: run `copyhound train-classifier`")
+
+
+def import_classifier(blobs: Blobs, backbone: bytes, head: bytes) -> None:
+    """Store what `export_classifier` gave, unless there is a classifier already. Raises ValueError."""
+    if blobs.read_blob(CURRENT) is None:
+        try:
+            model = _Model(backbone, head)
+            model.head.values(model.features(np.zeros((8, 8, 3), np.uint8)))
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            raise ValueError("its classifier does not run") from error
+        _store(blobs, backbone, head)
 
 
 def load_classifier(blobs: Blobs, sha256_of: Callable[[str], str | None]) -> Classifier | None:
@@ -158,14 +178,7 @@ def load_classifier(blobs: Blobs, sha256_of: Callable[[str], str | None]) -> Cla
     pointer = blobs.read_blob(CURRENT)
     if pointer is None:
         return None
-    model = _loaded.get(pointer) or _read_model(blobs, pointer)
-    if model is None:
-        if blobs.read_blob(CURRENT) != pointer:
-            # A training ended meanwhile, and deleted the old parts.
-            return load_classifier(blobs, sha256_of)
-        raise CopyhoundError(
-            "the classifier is damaged or of another version: run `copyhound train-classifier`"
-        )
+    model = _loaded.get(pointer) or _Model(*export_classifier(blobs))
     _loaded.clear()
     _loaded[pointer] = model
     return Classifier(model, sha256_of)

@@ -23,5 +23,6 @@ def command(catalogue: Path, archive: Path, jobs: int) -> None:
 
     opened = Archive(archive)
     total = len(opened.contents.references)
-    with closing(opened.import_into(Catalogue.open(catalogue, create=True), jobs)) as answers:
+    target = options.up_to_date(Catalogue.open(catalogue, create=True), jobs)
+    with closing(opened.import_into(target, jobs)) as answers:
         show_answers(answers, total, "importing", "imported")

@@ -31,6 +31,6 @@ def command(catalogue: Path, descriptors: str, jobs: int, **wanted: Any) -> None
     from copyhound.cli.answers import show_answers
 
     entries = options.registration(**wanted)
-    opened = Catalogue.open(catalogue, create=True)
+    opened = options.up_to_date(Catalogue.open(catalogue, create=True), jobs)
     with closing(register_all(opened, entries, jobs=jobs, descriptors=descriptors == "all")) as answers:
         show_answers(answers, len(entries), "registering", "registered")

@@ -7,6 +7,7 @@ import click
 
 from copyhound.cli import options
 from copyhound.errors import CopyhoundError
+from copyhound.threads import cores
 
 
 @click.command()
@@ -42,5 +43,11 @@ def command(catalogue: Path, ids: tuple[str, ...], revoke: tuple[str, ...], **gi
 
     opened = Catalogue.open(catalogue)
     references = options.named_references(opened, ids)
-    answers = (opened.update(each.id, added_to(each.rights)) for each in references)
+    if changes.model_fields_set & {"holder", "free"}:  # These changes search for conflicts.
+        options.up_to_date(opened, cores())
+    # Works that change hands together are no rivals, though one goes first.
+    others = opened.shortlist_without(
+        {each.id for each in references} if changes.holder or changes.free else ()
+    )
+    answers = (opened.update(each.id, added_to(each.rights), shortlist=others) for each in references)
     show_answers(answers, len(references), "updating", "updated")
