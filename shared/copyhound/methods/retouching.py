@@ -10,6 +10,7 @@ from PIL import Image
 
 from copyhound.arrays import Floats, Pixels
 from copyhound.geometry import UNIT_SQUARE, Box, resize
+from copyhound.pictures import encode_jpeg
 
 
 def _to_bytes(values: Floats) -> Pixels:
@@ -116,6 +117,4 @@ def salt_and_pepper(pixels: Pixels, density: float) -> Pixels:
 
 
 def compress(pixels: Pixels, quality: int) -> Pixels:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=quality)
-    return np.asarray(Image.open(file))
+    return np.asarray(Image.open(io.BytesIO(encode_jpeg(pixels, quality))))

@@ -2,20 +2,18 @@
 
 import base64
 import bisect
-import io
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
-from PIL import Image
 
 from copyhound.arrays import Pixels
 from copyhound.errors import UnreadableError
 from copyhound.files import read_file
 from copyhound.geometry import shrink
-from copyhound.pictures import decode
+from copyhound.pictures import decode, encode_jpeg
 from copyhound.scanning import Result, Scanner
 from copyhound.text import for_terminal, path_text
 from copyhound.verdicts import GRAVEST_FIRST, Match
@@ -36,12 +34,9 @@ def _rank(case: _Case) -> tuple[int, float]:
 
 
 def _inline(pixels: Pixels | None) -> str | None:
-    """Always encoded afresh, so that nothing but pixels gets from an upload into the page."""
     if pixels is None:
         return None
-    file = io.BytesIO()
-    Image.fromarray(shrink(pixels, SIDE)).save(file, "JPEG", quality=80)
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return f"data:image/jpeg;base64,{base64.b64encode(encode_jpeg(shrink(pixels, SIDE), 80)).decode()}"
 
 
 def _upload_pixels(case: _Case) -> Pixels | None:
