@@ -7,22 +7,19 @@ Each photo, none of them registered, is edited as a copy would be and scanned. F
 left in OUTPUT, since a natural duplicate of a reference can only be told by looking.
 """
 
-import io
 import sys
 from collections import Counter
 from functools import cache, partial
 from pathlib import Path
-
-from PIL import Image
 
 from copyhound import Scanner
 from copyhound.benchmarking.results import upper_bound
 from copyhound.edits import chains
 from copyhound.edits.scene import Scene, Studio
 from copyhound.geometry import scale
-from copyhound.hashing.samples import shuffled_photos
 from copyhound.parallel import in_parallel
-from copyhound.pictures import decode
+from copyhound.photos import shuffled_photos
+from copyhound.pictures import decode, encode_jpeg
 from copyhound.threads import cores
 from copyhound.training.photos import load_photos
 
@@ -39,14 +36,11 @@ def check(catalogue, output, folder, numbered):
     scanner, strangers = tools(catalogue, folder)
     studio, photo = Studio(number, strangers), decode(path.read_bytes()).pixels
     edits = studio.choice([chains.repost, chains.repost, chains.remix, chains.evasion])(studio)
-    file = io.BytesIO()
     scene = chains.apply(edits, Scene(scale(photo, SIDE / max(photo.shape))), studio)
-    Image.fromarray(scene.pixels).save(file, "JPEG", quality=85)
-    verdict = scanner.check(file.getvalue())
+    data = encode_jpeg(scene.pixels, 85)
+    verdict = scanner.check(data)
     for match in verdict.matches:
-        (output / f"{match.score:.3f}-{number}-{Path(match.reference_id).stem}.jpg").write_bytes(
-            file.getvalue()
-        )
+        (output / f"{match.score:.3f}-{number}-{Path(match.reference_id).stem}.jpg").write_bytes(data)
     return verdict.verdict
 
 

@@ -1,6 +1,7 @@
 """Reads the photos that training and evaluation run on, leaving out those that cannot serve."""
 
 import logging
+import random
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -26,6 +27,12 @@ def read_photo(path: Path, smallest_side: int = 1) -> Pixels | None:
         log.warning("%r is left out: a side is under %d pixels", str(path), smallest_side)
         return None
     return pixels
+
+
+def shuffled_photos(folders: Sequence[Path], seed: int = 0) -> list[Path]:
+    paths = list(find_pictures(folders))
+    random.Random(seed).shuffle(paths)
+    return paths
 
 
 def first_photos(paths: Sequence[Path], most: int, longest_side: int = 1280) -> list[Pixels]:

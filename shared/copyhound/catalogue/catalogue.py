@@ -16,14 +16,7 @@ from copyhound.catalogue.follower import IndexFollower
 from copyhound.catalogue.references import Answer, Reference, Refusal, Request, Stamp
 from copyhound.catalogue.rights import Name, Rights
 from copyhound.catalogue.sqlite import SqliteStore
-from copyhound.catalogue.store import (
-    Announcement,
-    ConflictError,
-    Store,
-    Transaction,
-    commit_with_retries,
-    records,
-)
+from copyhound.catalogue.store import ConflictError, Store, Transaction, commit_with_retries, records
 from copyhound.catalogue.works import Works
 from copyhound.errors import CopyhoundError, FeaturelessError, UnreadableError
 from copyhound.files import CATALOGUE_FILE
@@ -285,8 +278,7 @@ class Catalogue:
                 if new and new.held:
                     answer["reason"] = f"it copies another holder's work: {', '.join(new.conflicts)}"
             result = Answer.model_validate(answer)
-            data = result.model_dump_json(exclude={"outcome"}, exclude_none=True)
-            transaction.announcements.append(Announcement(f"reference.{result.outcome}.v1", data))
+            transaction.announcements.append(result.announcement())
             transaction.receipt = request.receipt
             return result
 

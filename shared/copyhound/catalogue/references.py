@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from copyhound.catalogue.rights import Moment, Name, Record, Rights, now
+from copyhound.catalogue.store import Announcement
 
 MOSTLY = 0.7
 """A claim is void when free content accounts for this share of what it claims."""
@@ -67,3 +68,7 @@ class Answer(Record):
     reference_id: str
     request_id: str | None = None
     reason: str | None = None
+
+    def announcement(self) -> Announcement:
+        data = self.model_dump_json(exclude={"outcome"}, exclude_none=True)
+        return Announcement(f"reference.{self.outcome}.v1", data)
