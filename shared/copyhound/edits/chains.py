@@ -13,11 +13,13 @@ LIGHT: Mapping[Edit, float] = {
 TONE: Mapping[Edit, float] = {
     tone.grade: 3, tone.recolour: 3, tone.invert: 3, tone.grey: 1, tone.posterise: 2, tone.blur: 2,
     tone.pixelate: 2, tone.noise: 1.5, tone.speckle: 1.5, tone.light: 1, tone.equalise: 0.5,
-    tone.dither: 0.5, tone.sketch: 0.6, tone.solarise: 0.3,
+    tone.dither: 0.5, tone.sketch: 0.6, tone.solarise: 0.3, tone.emboss: 0.5, tone.glitch: 0.5,
+    tone.moire: 0.5,
 }  # fmt: skip
 OVERLAY: Mapping[Edit, float] = {
     overlays.caption: 3, overlays.sticker: 3, overlays.watermark: 1.5, overlays.scribble: 1,
-    overlays.stripes: 1.5, overlays.cover: 2.5, overlays.blend: 2.5,
+    overlays.stripes: 2.5, overlays.cover: 2.5, overlays.blend: 2.5, overlays.confetti: 0.7,
+    overlays.censor: 0.5,
 }  # fmt: skip
 SLANT: Mapping[Edit, float] = {
     shape.tilt: 3, shape.rotate: 3.5, shape.shear: 2, shape.perspective: 2, shape.bend: 0.5,

@@ -3,11 +3,13 @@
 import cv2
 import numpy as np
 
+from copyhound.arrays import Pixels
 from copyhound.edits.lettering import phrases, stamp, symbols, write
 from copyhound.edits.scene import Scene, Studio
 from copyhound.geometry import WHOLE, Box, resize
 
 DISC = cv2.circle(np.zeros((96, 96), np.uint8), (48, 48), 47, [255], -1, cv2.LINE_AA)
+SQUARE = DISC[40:50, 40:50]
 
 
 def caption(scene: Scene, studio: Studio) -> Scene:
@@ -15,7 +17,7 @@ def caption(scene: Scene, studio: Studio) -> Scene:
     for _ in range(studio.randint(1, 3)):
         box = studio.box(studio.uniform(0.4, 1), studio.uniform(0.05, 0.18))
         if studio.chance(0.2):
-            stamp(pixels, DISC[40:50, 40:50], box, studio.colour(), studio.uniform(0.5, 1))
+            stamp(pixels, SQUARE, box, studio.colour(), studio.uniform(0.5, 1))
         write(pixels, box, studio.colour(), studio)
     return scene.repainted(pixels)
 
@@ -47,14 +49,22 @@ def watermark(scene: Scene, studio: Studio) -> Scene:
     return scene.repainted(pixels)
 
 
+def _blob(studio: Studio) -> Pixels:
+    bumps = resize(studio.arrays.integers(60, 256, (4, 4), np.uint8), *DISC.shape)
+    return np.where(bumps > 125, DISC, 0)
+
+
 def sticker(scene: Scene, studio: Studio) -> Scene:
     pixels = scene.pixels.copy()
-    for _ in range(studio.choice([1, 1, 2, 3])):
-        side = studio.uniform(0.12, 0.5) * min(scene.width, scene.height)
+    for _ in range(studio.choice([1, 1, 1, 2, 3])):
+        side = studio.uniform(0.12, 0.7) * min(scene.width, scene.height)
         box = studio.box(side / scene.width, side / scene.height)
-        if studio.chance(0.7):
-            stamp(pixels, DISC, box, (255, 205, 60) if studio.chance(0.4) else studio.colour())
-        stamp(pixels, studio.choice(symbols()), box, studio.colour())
+        opacity = min(studio.uniform(0.6, 2), 1)
+        if studio.chance(0.75):
+            ground = studio.choice([DISC, DISC, SQUARE, _blob(studio)])
+            stamp(pixels, ground, box, (255, 205, 60) if studio.chance(0.3) else studio.colour(), opacity)
+        for _ in range(studio.randint(1, 2)):
+            stamp(pixels, studio.choice(symbols()), box, studio.colour(), opacity)
     return scene.repainted(pixels)
 
 
@@ -69,11 +79,39 @@ def scribble(scene: Scene, studio: Studio) -> Scene:
 
 
 def stripes(scene: Scene, studio: Studio) -> Scene:
-    angle, count = studio.choice([0, np.pi / 2, studio.uniform(0, np.pi)]), studio.uniform(3, 16)
-    axis = np.linspace(0, count, 128, dtype=np.float32)
-    bands = (axis * np.cos(angle) + axis[:, None] * np.sin(angle)) % 1 < studio.uniform(0.1, 0.45)
+    """Bars, a grille or dashes, from hairlines to bars that hide half of the picture."""
+    angle = studio.choice([0, np.pi / 2, studio.uniform(0, np.pi), studio.uniform(0, np.pi)])
+    axis = np.linspace(0, 2 ** studio.uniform(1, 5), 256, dtype=np.float32)
+    across = axis * np.float32(np.cos(angle)) + axis[:, None] * np.float32(np.sin(angle))
+    width = studio.uniform(0.08, 0.55)
+    bands = across - np.floor(across) < width
+    if studio.chance(0.12):
+        bands &= np.rot90(bands)
+    elif width < 0.3 and studio.chance(0.25):
+        bands |= np.rot90(bands)
     pixels = scene.pixels.copy()
-    stamp(pixels, bands.astype(np.uint8) * 255, WHOLE, studio.colour(), studio.uniform(0.3, 1))
+    stamp(pixels, bands.astype(np.uint8) * 255, WHOLE, studio.colour(), min(studio.uniform(0.3, 1.15), 1))
+    return scene.repainted(pixels)
+
+
+def confetti(scene: Scene, studio: Studio) -> Scene:
+    """Many small shapes: snow, hearts, sparkles or punched holes."""
+    pixels, colour = scene.pixels.copy(), studio.colour()
+    mark = studio.choice([DISC, SQUARE, studio.choice(symbols())])
+    side = studio.uniform(0.04, 0.16)
+    for _ in range(min(round(studio.uniform(0.08, 0.3) / side**2), 30)):
+        stamp(pixels, mark, studio.box(side, side), studio.colour() if studio.chance(0.3) else colour)
+    return scene.repainted(pixels)
+
+
+def censor(scene: Scene, studio: Studio) -> Scene:
+    """Blur or pixelate a few patches, as is done to faces and logos."""
+    pixels = scene.pixels.copy()
+    for _ in range(studio.randint(1, 3)):
+        patch = studio.box(studio.uniform(0.15, 0.45), studio.uniform(0.15, 0.45)).cut(pixels)
+        blocks = resize(patch, *[studio.randint(2, 7)] * 2)
+        filling = studio.choice([cv2.INTER_NEAREST, cv2.INTER_CUBIC])
+        patch[:] = cv2.resize(blocks, patch.shape[1::-1], interpolation=filling)
     return scene.repainted(pixels)
 
 

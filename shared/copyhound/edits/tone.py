@@ -91,6 +91,38 @@ def sketch(scene: Scene, studio: Studio) -> Scene:
     return scene.repainted(cv2.multiply(cv2.medianBlur(scene.pixels, 5), lines, scale=1 / 255))
 
 
+def emboss(scene: Scene, studio: Studio) -> Scene:
+    """Only the edges: as a relief, or glowing on black."""
+    soft = cv2.GaussianBlur(scene.pixels, (0, 0), max(scene.width / 400, 0.6))
+    if studio.chance(0.5):
+        return scene.repainted(
+            cv2.multiply(cv2.morphologyEx(soft, cv2.MORPH_GRADIENT, np.ones((3, 3))), (3,) * 3)
+        )
+    return scene.repainted(cv2.addWeighted(soft, 2.5, np.roll(soft, (2, 2), axis=(0, 1)), -2.5, 128))
+
+
+def glitch(scene: Scene, studio: Studio) -> Scene:
+    """Pull the colour planes apart, and slip a few bands sideways."""
+    pixels, reach = scene.pixels.copy(), scene.width // 40 + 1
+    for plane in (0, 2):
+        pixels[..., plane] = np.roll(pixels[..., plane], studio.randint(-reach, reach), axis=1)
+    for _ in range(studio.randint(0, 5)):
+        band = studio.box(1, studio.uniform(0.02, 0.1)).cut(pixels)
+        band[:] = np.roll(band, studio.randint(-3 * reach, 3 * reach), axis=1)
+    return scene.repainted(pixels)
+
+
+def moire(scene: Scene, studio: Studio) -> Scene:
+    """The coloured ripples of a photographed screen."""
+    phase = cv2.resize(
+        studio.arrays.uniform(0, 90, (3, 3)).astype(np.float32), (128, 128), interpolation=cv2.INTER_CUBIC
+    )
+    waves = np.sin(phase[..., None] + studio.arrays.uniform(0, 2, 3).astype(np.float32))
+    ripples = resize((128 + 127 * waves).astype(np.uint8), scene.width, scene.height)
+    amount = studio.uniform(0.08, 0.3)
+    return scene.repainted(cv2.addWeighted(scene.pixels, 1, ripples, amount, -128 * amount))
+
+
 def blur(scene: Scene, studio: Studio) -> Scene:
     reach = max(scene.width, scene.height) * studio.uniform(0.003, 0.018)
     if studio.chance(0.25):

@@ -1,7 +1,7 @@
 """The recipe for the fingerprint: contrast edited views of photos, whole and cell by cell."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 
@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from copyhound.arrays import Floats, Pixels
-from copyhound.edits import chains, pages, shape, tone
-from copyhound.edits.scene import Scene, Studio
+from copyhound.edits import chains, layouts, pages, shape, tone
+from copyhound.edits.scene import Edit, Scene, Studio
 from copyhound.fingerprint.shapes import FINGERPRINT_LENGTH, FINGERPRINT_SIDE, GRID, cell_centres
 from copyhound.geometry import inverse, project, resize, shrink
 from copyhound.training.loop import DEVICE, run_network, train
@@ -27,27 +27,28 @@ TEMPERATURE = 0.06
 WHITENING_BATCHES = 50
 WHITENING_POWER = 0.45
 CENTRES = cell_centres(GRID)
+CUTS: Mapping[Edit, float] = {shape.trim: 1, shape.crop: 1, shape.tight_crop: 0.15}
 
 
 def _make_pair(photo: Pixels, studio: Studio) -> tuple[Pixels, Pixels, Floats]:
     """A view as a catalogue holds it, one as an upload shows it, and where the latter's cells came from."""
-    base = chains.apply(
-        chains.draw(studio, ({shape.crop: 1}, 0.25), ({shape.turn: 1}, 0.08)), Scene(photo), studio
-    )
+    framing = chains.draw(studio, ({shape.crop: 2, shape.tight_crop: 1}, 0.4), ({shape.turn: 1}, 0.08))
+    base = chains.apply(framing, Scene(photo), studio)
     base = Scene.of(shrink(base.pixels, 176), source=0)
     if studio.chance(0.05):
         base = chains.pick(chains.MARK, studio)(base, studio)
     held = chains.apply(
-        chains.draw(studio, ({shape.trim: 2, shape.crop: 1}, 0.25), ({tone.adjust: 1}, 0.3)), base, studio
+        chains.draw(studio, ({shape.trim: 2, shape.crop: 1}, 0.3), ({tone.adjust: 1}, 0.3)), base, studio
     )
     edits = chains.draw(
         studio,
-        ({shape.mirror: 1}, 0.35), ({shape.turn: 1}, 0.03), (chains.SLANT, 0.35), (chains.OVERLAY, 0.5),
+        ({shape.mirror: 1}, 0.35), ({shape.turn: 1}, 0.03), (chains.SLANT, 0.35), (chains.OVERLAY, 0.55),
+        (chains.OVERLAY, 0.06), (chains.WARP, 0.03), ({layouts.inset: 1}, 0.03),
         (chains.MARGIN, 0.2), (chains.TONE, 0.65), (chains.TONE, 0.2), ({tone.adjust: 2, tone.grey: 1}, 0.4),
         ({tone.compress: 1, tone.reduce: 2, tone.sharpen: 0.5}, 0.35),
     )  # fmt: skip
     studio.shuffle(edits)
-    shown = chains.apply(chains.draw(studio, ({shape.trim: 1, shape.crop: 1}, 0.7)) + edits, base, studio)
+    shown = chains.apply(chains.draw(studio, (CUTS, 0.7)) + edits, base, studio)
     origins = np.full_like(CENTRES, -1)
     for here, there in zip(
         *([p for p in scene.placements if p.source == 0] for scene in (shown, held)), strict=False
@@ -56,6 +57,8 @@ def _make_pair(photo: Pixels, studio: Studio) -> tuple[Pixels, Pixels, Floats]:
             axis=1
         )
         origins[inside] = project(there.matrix @ inverse(here.matrix), CENTRES)[inside]
+    if shape.twirl in edits:
+        origins[:] = -1  # Placements do not follow a twirl.
     size = (FINGERPRINT_SIDE, FINGERPRINT_SIDE)
     return resize(held.pixels, *size), resize(shown.pixels, *size), origins
 
@@ -136,7 +139,7 @@ def whiten(network: FingerprintNetwork, photos: Sequence[Pixels], studio: Studio
 def train_fingerprint(folders: Sequence[Path], minutes: float, output: Path, pretrained: bool = True) -> None:
     """Write `fingerprint.onnx` into the output folder, beside its checkpoint."""
     torch.manual_seed(0)
-    photos, weights = balance([load_photos(folder, 240) for folder in folders])
+    photos, weights = balance([load_photos(folder, 300) for folder in folders])
     studio = Studio(0, photos[:])
     drawings = [pages.logo(studio, 176) for _ in range(len(photos) // 40)]
     drawings += [pages.text_page(Studio(index // 8, []), studio, 240) for index in range(len(photos) // 80)]

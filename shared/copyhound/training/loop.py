@@ -9,8 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from copyhound.training.networks import FinderNetwork, FingerprintNetwork
+
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-WARM_UP = 0.02
+WARM_UP_STEPS = 100
+SETTLE_AT = 0.3
 CHECKPOINT_SECONDS = 60
 log = logging.getLogger(__name__)
 
@@ -25,7 +28,7 @@ class _Optimiser:
     """Muon for the wide matrices, which learns more in a short run than AdamW; AdamW for the rest."""
 
     def __init__(self, network: nn.Module, rate: float) -> None:
-        self.rate = rate
+        self.rate, self.steps = rate, 0
         wide = {weight for weight in network.parameters() if weight.ndim > 1 and min(weight.shape[:2]) >= 32}
         # Muon takes matrices only, so it gets flat views that share the convolutions' memory.
         self.views = {
@@ -42,16 +45,16 @@ class _Optimiser:
         return tensor.permute(0, 2, 3, 1).flatten(1) if tensor.ndim == 4 else tensor
 
     def step(self, progress: float) -> None:
+        self.steps += 1
         for weight, view in self.views.items():
-            assert weight.grad is not None
-            view.grad = self._flat(weight.grad)
+            view.grad = None if weight.grad is None else self._flat(weight.grad)
         for part in self.parts:
-            part.param_groups[0]["lr"] = self.rate * min(progress / WARM_UP + 0.01, 1, (1 - progress) / 0.7)
+            part.param_groups[0]["lr"] = self.rate * min(self.steps / WARM_UP_STEPS, 1, (1 - progress) / 0.7)
             part.step()
 
 
 def train(
-    network: nn.Module,
+    network: FinderNetwork | FingerprintNetwork,
     losses: Callable[[], dict[str, Tensor]],
     rate: float,
     minutes: float,
@@ -67,6 +70,8 @@ def train(
     optimiser = _Optimiser(network, rate)
     start = time.monotonic() - spent
     while spent < minutes * 60:
+        if spent >= SETTLE_AT * minutes * 60:
+            network.trunk.settle()
         recent: list[dict[str, float]] = []
         pause = min(spent + CHECKPOINT_SECONDS, minutes * 60)
         while spent < pause:

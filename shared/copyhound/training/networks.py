@@ -30,7 +30,7 @@ def _block(inputs: int, outputs: int, kernel: int = 1) -> nn.Sequential:
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
-class _Trunk(nn.Module):
+class Trunk(nn.Module):
     """MobileNetV4, from uint8 pictures (count, side, side, 3) to its maps at strides 16 and 32."""
 
     FINE_CHANNELS = 96 + 128
@@ -48,9 +48,24 @@ class _Trunk(nn.Module):
         names = ("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2")
         self.early = nn.Sequential(*map(backbone.get_submodule, names))
         self.late = backbone.get_submodule("blocks.3")
+        self.settled = False
+
+    def _halves(self) -> tuple[nn.Module, nn.Module]:
+        """The layers up to the step down to stride 16, and those that stay at that stride."""
+        *first, stage = self.early
+        step_down, *rest = stage.children()
+        return nn.Sequential(*first, step_down), nn.Sequential(*rest)
+
+    def settle(self) -> None:
+        """Stop training the first layers. They hold a twentieth of the weights and half of the work."""
+        self._halves()[0].eval().requires_grad_(False)
+        self.settled = True
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        early = self.early((pictures.permute(0, 3, 1, 2).float() - 114) / 58)
+        first, rest = self._halves()
+        scaled = (pictures.permute(0, 3, 1, 2).float() - 114) / 58
+        # Without batch statistics, the first layers can take pieces that fit the processor's cache.
+        early = rest(torch.cat([*map(first, scaled.split(16))]) if self.settled else first(scaled))
         late = self.late(early)
         return torch.cat([early, functional.interpolate(late, scale_factor=2.0)], dim=1), late
 
@@ -61,10 +76,10 @@ class FingerprintNetwork(nn.Module):
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
         backbone = timm.create_model(BACKBONE, pretrained=pretrained)
-        self.trunk = _Trunk(backbone)
+        self.trunk = Trunk(backbone)
         self.widen = backbone.get_submodule("blocks.4")
         self.project = nn.Sequential(nn.BatchNorm1d(960), nn.Linear(960, FINGERPRINT_LENGTH))
-        self.cells = nn.Sequential(_block(_Trunk.FINE_CHANNELS, 192), nn.Conv2d(192, CELL_LENGTH, 1))
+        self.cells = nn.Sequential(_block(Trunk.FINE_CHANNELS, 192), nn.Conv2d(192, CELL_LENGTH, 1))
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         fine, coarse = self.trunk(pictures)
@@ -79,9 +94,9 @@ class FinderNetwork(nn.Module):
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
-        self.trunk = _Trunk(timm.create_model(BACKBONE, pretrained=pretrained))
+        self.trunk = Trunk(timm.create_model(BACKBONE, pretrained=pretrained))
         self.head = nn.Sequential(
-            _block(_Trunk.FINE_CHANNELS, 64), _block(64, 64, 3), nn.Conv2d(64, 5, 3, padding=1)
+            _block(Trunk.FINE_CHANNELS, 64), _block(64, 64, 3), nn.Conv2d(64, 5, 3, padding=1)
         )
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
