@@ -8,7 +8,6 @@ gives for the catalogue at the sequence number that the verdict names.
 """
 
 import argparse
-import io
 import json
 import os
 import random
@@ -20,14 +19,11 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from PIL import Image, ImageOps
-
-from benchmarks.service_harness import Cluster, Platform, eventually, make_service
+from benchmarks.service_harness import Cluster, Platform, eventually, make_service, sample_photos, shrunk
 from benchmarks.service_poisonable import DEADLY, LAUNCHER
 from copyhound import pipeline
 from copyhound.catalogue import Catalogue, Rights
 from copyhound.errors import UnreadableError
-from copyhound.files import find_pictures
 from copyhound.pictures import decode
 from copyhound.verdicts import Verdict, judge
 from copyhound_workers import keys
@@ -38,14 +34,6 @@ from copyhound_workers.status import survey
 
 RIGHTS = Rights(published_at="2000-01-01")
 VICTIMS = ("extract", "index", "verify", "redis", "minio")
-
-
-def shrunk(data, side, mirrored=False):
-    image = Image.open(io.BytesIO(data)).convert("RGB")
-    image.thumbnail((side, side))
-    file = io.BytesIO()
-    (ImageOps.mirror(image) if mirrored else image).save(file, "JPEG", quality=80)
-    return file.getvalue()
 
 
 class QuietRun:
@@ -238,11 +226,10 @@ def main():
     for name, default in {"uploads": 10_000, "kills": 3, "changes": 20, "poisons": 5, "seed": 0}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = vars(parser.parse_args())
-    paths = random.Random(options["seed"]).sample(find_pictures([options.pop("photos")]).pictures, 220)
-    references = {f"work-{number}": path.read_bytes() for number, path in enumerate(paths[:20])}
+    references, others = sample_photos(options.pop("photos"), options["seed"])
     with tempfile.TemporaryDirectory() as folder:
         os.environ["COPYHOUND_CACHE"] = f"{folder}/cache"
-        report = fault_run(Path(folder), references, [path.read_bytes() for path in paths[20:]], **options)
+        report = fault_run(Path(folder), references, others, **options)
     print(json.dumps(report, indent=2))
     sys.exit(bool(report["faults"]))
 

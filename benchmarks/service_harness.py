@@ -1,8 +1,17 @@
 """A platform and a cluster of real workers, for the service's benchmarks and its tests."""
 
+import io
 import json
+import os
+import random
 import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
+from PIL import Image, ImageOps
+
+from copyhound.files import find_pictures
 from copyhound_workers import keys
 from copyhound_workers.client import Client, Listener
 from copyhound_workers.local.workers import WorkerProcess
@@ -18,6 +27,40 @@ def eventually(condition, seconds=90):
             raise TimeoutError(f"the condition did not hold within {seconds} s")
         time.sleep(0.05)
     return value
+
+
+def sample_photos(folder, seed):
+    """Twenty references by id, and 200 other files."""
+    files = [path.read_bytes() for path in random.Random(seed).sample(find_pictures([folder]).pictures, 220)]
+    return {f"work-{number}": data for number, data in enumerate(files[:20])}, files[20:]
+
+
+def shrunk(data, side, mirrored=False):
+    image = Image.open(io.BytesIO(data)).convert("RGB")
+    image.thumbnail((side, side))
+    file = io.BytesIO()
+    (ImageOps.mirror(image) if mirrored else image).save(file, "JPEG", quality=80)
+    return file.getvalue()
+
+
+class Usage(NamedTuple):
+    seconds: float = 0
+    bytes: int = 0
+
+
+def usage(processes):
+    """CPU time and resident memory by name, each process with its children. Zero without /proc."""
+    names = {process.pid: process.name for process in processes}
+    used = dict.fromkeys(names.values(), Usage())
+    for file in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = file.read_text().rpartition(")")[2].split()
+            if name := names.get(int(fields[3])):
+                used[name] = Usage(
+                    used[name].seconds + (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"),
+                    used[name].bytes + int(fields[21]) * os.sysconf("SC_PAGE_SIZE"),
+                )
+    return used
 
 
 def make_service(settings):

@@ -1,6 +1,6 @@
 """Measures the service's throughput and delay beside `scan`'s, with the servers on the same cores.
 
-    python -m benchmarks.service_load --references CATALOGUE_OR_FOLDER --uploads FOLDER [--count 1900]
+    python -m benchmarks.service_load --references CATALOGUE_OR_FOLDER --uploads FOLDER [--peer ONNX]
 
 The uploads are the folder's photos, less those that match a reference, with 2% edited copies among them.
 To start quickly, the service gets the catalogue's records and index, and of its blobs only those that
@@ -18,9 +18,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -28,12 +28,15 @@ from pathlib import Path
 import structlog
 from PIL import Image, ImageOps
 
-from benchmarks.service_harness import Cluster, Platform, eventually, make_service
+from benchmarks.service_harness import Cluster, Platform, eventually, make_service, usage
 from copyhound.catalogue import Catalogue, IndexFollower
 from copyhound.catalogue.catalogue import REFERENCES
 from copyhound.catalogue.store import Transaction
 from copyhound.files import find_pictures
 from copyhound.moderation import Reviser
+from copyhound.moderation.past import PAST
+from copyhound.moderation.uploads import UPLOADS
+from copyhound.pictures import decode
 from copyhound.scanning import Scanner
 from copyhound.threads import cores, use_one_thread
 from copyhound_workers import keys
@@ -106,15 +109,32 @@ def copy_records(catalogue, service):
         pass
 
 
-def cpu_seconds(processes):
-    """By name, for each process with its children. Empty where there is no /proc."""
-    names, seconds = {process.pid: process.name for process in processes}, Counter()
-    for file in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            fields = file.read_text().rpartition(")")[2].split()
-            if name := names.get(int(fields[3])):
-                seconds[name] += (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    return seconds
+def describe_with_peer(model, uploads):
+    """Uploads a second on one core. The peer only decodes and describes: it searches nothing."""
+    from copyhound.benchmarking.detectors import onnx_descriptor
+
+    describe = onnx_descriptor(model)
+    describe(decode(uploads[0].read_bytes()).pixels)
+    started = time.perf_counter()
+    for path in uploads:
+        describe(decode(path.read_bytes()).pixels)
+    return len(uploads) / (time.perf_counter() - started)
+
+
+def on_every_core(task, shares):
+    with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(task, shares))
+
+
+def redis_bytes_each(database):
+    """By the setting that says how long they are kept."""
+    past = [name(table) for table in (UPLOADS, PAST) for name in (database.key.table, database.key.order)]
+    kept = {"past_days": past, "retention_hours": map(database.key, (keys.UPLOADS, keys.VERDICTS))}
+    uploads = database.redis.hlen(database.key.table(UPLOADS))
+    return {
+        setting: sum(database.redis.memory_usage(key, samples=0) for key in names) // uploads
+        for setting, names in kept.items()
+    }
 
 
 def percentiles(milliseconds):
@@ -123,7 +143,13 @@ def percentiles(milliseconds):
         "count": len(milliseconds),
         "median_ms": statistics.median(milliseconds),
         "p99_ms": round(ninety_ninth),
+        "longest_ms": max(milliseconds),
     }
+
+
+def upload_id_of(turn, name):
+    """As long as a real one, since ids count towards Redis's memory."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{turn}/{name}"))
 
 
 class Load:
@@ -139,7 +165,7 @@ class Load:
     def send(self, count, rate=None):
         """All at once, or at random with that mean rate. Gives the times of each event and verdict."""
         self.rounds += 1
-        ids = {f"{self.rounds}/{name}": name for name in self.names[:count]}
+        ids = {upload_id_of(self.rounds, name): name for name in self.names[:count]}
         before, due, gap = self.redis.xlen(self.key(keys.VERDICTS)), time.perf_counter(), random.Random(0)
         for upload_id, name in ids.items():
             if rate:
@@ -154,8 +180,8 @@ class Load:
         return [(sent[upload_id], issued[upload_id]) for upload_id in ids]
 
     def throughput(self, count, processes):
-        before, spans = cpu_seconds(processes), self.send(count)
-        spent = cpu_seconds(processes) - before
+        before, spans = usage(processes), self.send(count)
+        spent = {name: used.seconds - before[name].seconds for name, used in usage(processes).items()}
         return {
             "count": len(spans),
             "per_second": round(1000 * len(spans) / (max(end for _, end in spans) - spans[0][0]), 1),
@@ -196,67 +222,61 @@ class Load:
         }
 
 
-def measure(folder, catalogue, photos, count):
+def measure(folder, catalogue, photos, count, peer):
     spare = min(len(photos) // 4, 600)
     paths, few = write_uploads(folder / "uploads", catalogue, photos[spare:], count), max(count // 6, 2)
     shares = [paths[:few], *(paths[few + start :: cores()] for start in range(cores()))]
     shares.append([edited(path.read_bytes()) for path in photos[:SINGLES]])
-    with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
-        cold, *rest = pool.map(partial(rehearse, catalogue.folder), shares)
+    cold, *rest = on_every_core(partial(rehearse, catalogue.folder), shares)
     few, paths = sum(path.exists() for path in paths[:few]), [path for path in paths if path.exists()]
-    count, copies = len(paths), sum(is_copy(int(path.stem)) for path in paths)
     rate, scanned = scan_rate(catalogue, folder / "uploads")
-    report = {
-        "references": len(catalogue),
-        "copies": copies,
-        "cores": cores(),
-        "scan_per_second": round(rate, 1),
-    }
+    yield "references", len(catalogue)
+    yield "copies", sum(is_copy(int(path.stem)) for path in paths)
+    yield "verdicts", dict(Counter(scanned))
+    yield "cores", cores()
+    yield "scan_per_second", round(rate, 1)
+    if peer:
+        rates = on_every_core(partial(describe_with_peer, peer), [paths[:few]] * cores())
+        yield "peer_per_second", round(sum(rates), 1)
 
     servers = Servers(folder / "servers")
     settings = servers.settings(buckets=("uploads",), descriptors="lazy")
     with servers.running(), Cluster(settings, folder) as cluster:
         platform = Platform(service := make_service(settings))
         load, read = Load(platform, [path.name for path in paths]), catalogue.store.read_blob
-        features = {name for share in rest for name in share if name.startswith("features/")}
+        blobs = cold.union(*rest)
+        # Evidence is made from previews that are read past the cache.
+        stored = cold | {name for name in blobs if name.startswith("previews/")}
         with ThreadPoolExecutor(4) as threads:
             list(threads.map(lambda path: platform.put(path.name, path.read_bytes()), paths))
-            list(
-                threads.map(
-                    lambda name: service.store.write_blob(name, read(name)),
-                    cold.union(*rest) - (features - cold),
-                )
-            )
+            list(threads.map(lambda name: service.store.write_blob(name, read(name)), stored))
         copy_records(catalogue, service)
 
-        def start(*stages, **options):
-            return [
-                worker
-                for stage in stages
-                for worker in cluster.start(stage, concurrency=1 if stage == "index" else cores(), **options)
-            ]
+        def start(stage, **options):
+            return cluster.start(stage, concurrency=1 if stage == "index" else cores(), **options)[0]
 
-        extract, *others = start("extract", "index", "verify")
-        others += [servers.redis, servers.minio]
-        report["lazy_cold_cache"] = load.throughput(few, [extract, *others])
-        for name in features:
-            service.feature_cache.put(name, read(name))
+        extract, *others = *map(start, keys.INPUTS), servers.redis, servers.minio
+        yield "lazy_cold_cache", load.throughput(few, [extract, *others])
+        for name in blobs:
+            service.matching_catalogue.store.cache_of(name).put(name, read(name))
         os.sync()
-        report["lazy"] = load.throughput(count, [extract, *others])
+        yield "lazy", (lazy := load.throughput(len(paths), [extract, *others]))
         first = {verdict["upload_id"]: verdict["verdict"] for verdict in platform.verdicts()}
-        report["verdicts"] = dict(Counter(scanned))
-        report["verdicts_unlike_scan"] = sum(
-            first[f"2/{name}"] != verdict for name, verdict in zip(load.names, scanned, strict=True)
-        )
-        report["lazy_at_half_load"] = load.delay(count // 2, report["lazy"]["per_second"] / 2)
+        unlike = [
+            name
+            for name, seen in zip(load.names, scanned, strict=True)
+            if first[upload_id_of(2, name)] != seen
+        ]
+        yield "verdicts_unlike_scan", len(unlike)
+        yield "lazy_at_half_load", load.delay(len(paths), lazy["per_second"] / 2)
+        yield "redis_bytes_each", redis_bytes_each(service.database)
         extract.stop()
-        (extract,) = start("extract", settings=settings.model_copy(update={"descriptors": "all"}))
-        report["all"] = load.throughput(few, [extract, *others])
-        report["all_at_half_load"] = load.delay(few // 2, report["all"]["per_second"] / 2)
+        extract = start("extract", settings=settings.model_copy(update={"descriptors": "all"}))
+        yield "all", (full := load.throughput(few, [extract, *others]))
+        yield "all_at_half_load", load.delay(few, full["per_second"] / 2)
         extract.stop()
         start("extract")
-        report["during_import"] = load.during_import(photos[:spare])
-        return report
+        yield "during_import", load.during_import(photos[:spare])
 
 
 def main():
@@ -264,6 +284,7 @@ def main():
     parser.add_argument("--references", type=Path, required=True)
     parser.add_argument("--uploads", type=Path, required=True, help="at least 50 photos")
     parser.add_argument("--count", type=int, default=1900)
+    parser.add_argument("--peer", type=Path, help="an ONNX descriptor to time on the same cores")
     options = parser.parse_args()
     use_one_thread()
     structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
@@ -272,7 +293,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["COPYHOUND_CACHE"] = f"{folder}/cache"
         catalogue = Scanner(options.references, jobs=cores()).catalogue
-        print(json.dumps(measure(Path(folder), catalogue, photos, options.count), indent=2))
+        for name, value in measure(Path(folder), catalogue, photos, options.count, options.peer):
+            print(f"{name}: {json.dumps(value)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -51,10 +51,14 @@ def test_an_upload_in_flight_during_the_search_is_not_missed(desk, photos, copie
     assert desk.ledger.latest("u").verdict == "violation"
 
 
+def issue_by_an_older_model(desk, upload_id, data):
+    checked, desk.bucket[upload_id] = desk.check(data), data
+    older = replace(checked.features, model="older")
+    desk.ledger.issue(desk.event(upload_id), replace(checked, features=older))
+
+
 def test_a_new_model_describes_past_uploads_again_and_revises_nothing(desk, photos, copies):
-    checked = desk.check(copies["coffee"])
-    desk.bucket["u"] = copies["coffee"]
-    desk.ledger.issue(desk.event("u"), replace(checked, features=replace(checked.features, model="older")))
+    issue_by_an_older_model(desk, "u", copies["coffee"])
     desk.revise()
     assert desk.ledger.latest("u").revision == 1
     assert "older" not in str(desk.rows("past"))
@@ -115,14 +119,43 @@ def test_a_held_reference_accuses_nobody_until_it_is_settled(desk, photos, copie
     assert {match.reference_id for match in desk.ledger.latest("u").matches} == {"cat", "rival"}
 
 
-def test_a_dry_run_counts_and_changes_nothing(desk, photos, copies, monkeypatch):
-    desk.upload("thief", copies["coffee"], uploader="thief")
-    desk.upload("owner", copies["coffee"], uploader="studio")
-    desk.upload("other", copies["rocket"])
-    heard, head = listen(desk.store, monkeypatch), desk.store.head()
-    verdicts = desk.reviser.rehearse("work", photos["coffee"], Rights(holder_accounts=["studio"], **OLD))
-    assert verdicts == {"thief": "violation", "owner": "licensed"}
-    assert (heard, desk.store.head()) == ([], head)
+def test_a_reference_that_comes_while_the_past_is_described_again_misses_nothing(
+    desk, photos, copies, monkeypatch
+):
+    monkeypatch.setattr("copyhound.moderation.reviser.RENEWALS_A_STEP", 1)
+    for name in ("coffee", "rocket", "astronaut"):
+        issue_by_an_older_model(desk, name, copies[name])
+    desk.register("work", photos["coffee"], **OLD)
+    desk.reviser.step()
+    assert desk.ledger.latest("coffee").verdict == "clear"
+    desk.reviser = desk.new_reviser()
+    desk.revise()
+    assert (desk.ledger.latest("coffee").verdict, desk.rows("searches", "repeats")) == ("violation", [])
+
+
+@pytest.mark.parametrize("ahead", ["deleted", "one look-alike"])
+def test_uploads_ahead_of_a_copy_do_not_hide_it(desk, photos, copies, monkeypatch, ahead):
+    """Each has the work's own fingerprints, so it is nearer than the copy."""
+    monkeypatch.setattr("copyhound.moderation.hindsight.LEAST_PATIENCE", 2)
+    nearest = desk.check(photos["coffee"]).features
+    for name in "abc":
+        desk.ledger.issue(desk.event(name), replace(desk.check(photos["rocket"]), features=nearest))
+        if ahead == "one look-alike":
+            desk.bucket[name] = photos["rocket"]
+    desk.upload("copy", copies["coffee"])
+    desk.register("work", photos["coffee"], **OLD)
+    desk.revise()
+    assert [desk.ledger.latest(name).verdict for name in ("a", "copy")] == ["clear", "violation"]
+
+
+def test_an_import_holds_up_no_withdrawal(desk, photos, copies, monkeypatch):
+    monkeypatch.setattr("copyhound.moderation.reviser.SEARCHES_A_STEP", 1)
+    desk.upload("u", copies["cat"])
+    for name in ("coffee", "rocket", "astronaut"):
+        desk.register(name, photos[name], **OLD)
+    desk.catalogue.withdraw("cat")
+    desk.reviser.step()
+    assert (desk.ledger.latest("u").verdict, Reviser.backlog(desk.store)) == ("clear", 2)
 
 
 def test_a_withdrawal_revises_the_verdicts_that_named_the_reference(desk, copies):

@@ -1,3 +1,4 @@
+from copyhound.moderation.packing import unpack
 from tests.moderation.desk import Desk
 
 TABLES = ("uploads", "past", "expiry", "matches", "cases", "queue", "decisions", "dismissals")
@@ -17,7 +18,7 @@ def test_erasure_leaves_nothing_but_the_id_and_its_revision(desk, copies):
     desk.ledger.erase("u")
     desk.revise()
     (_, _, tombstone), (_, _, row) = desk.rows(*TABLES)
-    assert issued.sha256 not in tombstone and "somebody" not in tombstone and row == "-"
+    assert issued.sha256 not in unpack(tombstone) and "somebody" not in unpack(tombstone) and row == "-"
     assert (previews(desk), len(desk.reviser.past), desk.ledger.latest("u")) == ([], 0, None)
 
 

@@ -138,6 +138,17 @@ def test_a_full_redis_stops_intake_and_lets_pending_work_finish(service, platfor
     assert states(platform)[1:] == [("waiting", 1, "clear")]
 
 
+def test_verify_takes_one_job_at_a_time_unless_it_is_behind(service, platform, stages, blank, monkeypatch):
+    for number in range(6):
+        platform.upload(str(number), blank)
+    stages.drain("extract", "index")
+    consumer, sizes = Consumer(service.database, "test", 60), []
+    for seconds in (3600, -3600, -3600):
+        monkeypatch.setattr("copyhound_workers.stages.verify._BEHIND_SECONDS", seconds)
+        sizes.append(len(stages.verify.read(consumer, 0)))
+    assert sizes == [1, 1, 4]
+
+
 def test_the_backlog_is_right_after_a_writer_deletes_entries(service, platform, stages):
     def backlog():
         return next(stream.backlog for stream in survey(service).streams if stream.name == keys.UPLOADS)

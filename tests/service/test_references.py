@@ -9,6 +9,7 @@ from copyhound_workers import keys
 from copyhound_workers.messages import ReferenceUpdated, ReferenceWithdrawn
 from copyhound_workers.queue import Consumer
 from copyhound_workers.stages import Index
+from copyhound_workers.stages.stage import NotYetError
 from tests.service.fixtures import states
 
 
@@ -93,6 +94,46 @@ def test_an_update_waits_for_a_registration_in_an_import(service, platform, stag
     eventually(lambda: stages.drain() or len(platform.answers()) == 3)
     assert sorted(platform.answers()) == [("indexed", "cat"), ("indexed", "cat"), ("refused", "unknown")]
     assert service.catalogue.get("cat").rights == Rights(holder="Ann", title="Cat")
+
+
+@pytest.mark.usefixtures("arrivals")
+@pytest.mark.parametrize("update_is_read_first", [False, True])
+def test_an_update_in_an_import_follows_a_single_registration(
+    service, platform, stages, photos, update_is_read_first
+):
+    platform.send(ReferenceUpdated(reference_id="unknown", title="None"))
+    platform.register(photos["cat"], "cat", Rights(holder="Ann"))
+    platform.send(ReferenceUpdated(reference_id="cat", title="Cat"), bulk=True)
+    if update_is_read_first:
+        (update,) = Consumer(service.database, "quick", 60).read([keys.BULK], 1)
+        with pytest.raises(NotYetError):
+            stages.extract.handle(update)
+    eventually(lambda: platform.end_leases() or stages.drain() or len(platform.answers()) == 3)
+    assert service.catalogue.get("cat").rights == Rights(holder="Ann", title="Cat")
+
+
+@pytest.mark.parametrize("stream", [keys.REFERENCES, keys.TO_ENROL])
+def test_a_request_does_not_overtake_one_that_another_process_holds(
+    service, platform, stages, photos, stream
+):
+    platform.register(photos["cat"], "cat", Rights(holder="Ann"))
+    stages.drain()
+    platform.send(ReferenceUpdated(reference_id="cat", holder="Bob"))
+    platform.send(ReferenceUpdated(reference_id="cat", title="Cat"))
+    if stream == keys.TO_ENROL:
+        stages.drain("extract")
+    assert Consumer(service.database, "slow", 60).read([stream], 1)
+    stages.drain()
+    eventually(lambda: platform.end_leases() or stages.drain() or len(platform.answers()) == 3)
+    assert service.catalogue.get("cat").rights == Rights(holder="Bob", title="Cat")
+
+
+def test_a_change_of_holder_is_checked_for_conflicts(platform, stages, photos, copies):
+    platform.register(photos["cat"], "cat", Rights(holder="Ann"))
+    platform.register(copies["cat"], "crop", Rights(holder="Ann"))
+    platform.send(ReferenceUpdated(reference_id="crop", holder="Bob"))
+    stages.drain()
+    assert platform.answers()[1:] == [("indexed", "crop"), ("held", "crop")]
 
 
 def test_an_import_does_not_hold_up_uploads(service, platform, stages, cat_registered, photos, blank):

@@ -5,6 +5,7 @@ import pytest
 from minio.versioningconfig import VersioningConfig
 
 from benchmarks.service_harness import eventually
+from copyhound.catalogue import Rights
 from copyhound.scanning import Scanner
 from copyhound_workers import keys
 from copyhound_workers.messages import ReviewDecided, UploadErased, UploadRecheck
@@ -47,16 +48,33 @@ def test_all_mode_describes_every_upload_at_extraction(service, platform, stages
     assert len(list(service.objects.list(service.objects.own, SCRATCH))) == 1
 
 
-def test_a_plain_non_copy_costs_one_get_and_no_put(service, platform, stages, photos, monkeypatch):
-    platform.upload("other", photos["galaxies"])
-    stages.index.begin_batch()
-    pool, requests = service.objects.client._http, []
+@pytest.fixture
+def requests(service, monkeypatch):
+    """The method and the path of each request to the object store."""
+    pool, made = service.objects.client._http, []
     send = pool.urlopen
-    monkeypatch.setattr(
-        pool, "urlopen", lambda method, *a, **k: requests.append(method) or send(method, *a, **k)
-    )
+    monkeypatch.setattr(pool, "urlopen", lambda *a, **k: made.append(a[:2]) or send(*a, **k))
+    return made
+
+
+def test_a_plain_non_copy_costs_one_get_and_no_put(platform, stages, photos, requests):
+    platform.upload("other", photos["galaxies"])
+    requests.clear()
     stages.drain()
-    assert (states(platform), requests) == ([("other", 1, "clear")], ["GET"])
+    assert (states(platform), [method for method, _ in requests]) == ([("other", 1, "clear")], ["GET"])
+
+
+def test_a_reference_is_fetched_once_for_all_the_workers_of_a_machine(
+    service, platform, stages, copies, requests
+):
+    service.catalogue.update("cat", Rights(holder_accounts=["ann"]))  # So that no evidence is kept.
+    for upload_id in ("first", "second"):
+        platform.upload(upload_id, copies["cat"], uploader="ann")
+        requests.clear()
+        stages.drain()
+        del service.matching_catalogue  # With all that it holds in memory.
+    assert states(platform)[1] == ("second", 1, "licensed")
+    assert [url.rpartition("/")[2] for _, url in requests] == ["second", "second"]
 
 
 def test_metadata_is_echoed_and_unknown_fields_are_ignored(platform, stages, photos):

@@ -64,8 +64,8 @@ class Database:
         found = self.redis.get(self.key.format)
         if found is None:
             self.redis.set(self.key.format, keys.FORMAT)
-        elif int(found) != keys.FORMAT:
-            raise CopyhoundError(f"this Redis holds format {int(found)}, which needs another copyhound")
+        elif int(found) > keys.FORMAT:
+            raise CopyhoundError(f"this Redis holds format {int(found)}, which needs a newer copyhound")
         for stream in map(self.key, keys.WORK_STREAMS):
             if not any(group["name"] == keys.GROUP.encode() for group in self.groups(stream)):
                 try:

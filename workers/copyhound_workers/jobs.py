@@ -30,13 +30,18 @@ class Check(BaseModel, frozen=True):
 
 
 class Enrolment(BaseModel, frozen=True):
-    """A deposited reference that has to be searched for among other holders' works."""
+    """A registration or an update, whose claim may have to be searched for among other holders' works."""
 
     kind: Literal["enrolment.v1"] = "enrolment.v1"
     reference_id: str
-    sha256: str
+    sha256: str | None
+    """The deposited picture, or None for an update."""
     rights: Rights
     request: Request
+
+    def request_in(self, entry: Entry) -> Request:
+        """The request, made to acknowledge the entry that carries this job."""
+        return self.request.model_copy(update={"receipt": entry.receipt()})
 
     @field_serializer("rights")
     def _only_those_given(self, rights: Rights) -> object:

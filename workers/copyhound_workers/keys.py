@@ -3,7 +3,7 @@
 PREFIX:uploads, :references, :references:bulk   streams that a platform writes
 PREFIX:verdicts, :catalogue, :dead              streams that a platform reads
 PREFIX:notifications                            list that MinIO pushes bucket events to
-PREFIX:stage:index, :stage:verify               streams of jobs, each deleted once it is answered
+PREFIX:stage:enrol, :stage:index, :stage:verify streams of jobs, each deleted once it is answered
 PREFIX:table:NAME, PREFIX:order:NAME            a table's records (hash) and keys (sorted set)
 PREFIX:log, PREFIX:head                         the catalogue's log (stream) and last sequence number
 PREFIX:changed                                  hash: each reference's latest sequence number
@@ -18,7 +18,8 @@ PREFIX:celery:*                                 Celery's queues, which hold only
 
 from typing import Literal, TypeAlias
 
-FORMAT = 1
+FORMAT = 2
+"""Of the layout, the jobs and the records. Every earlier one is still read: see `upgrade`."""
 GROUP = "copyhound"
 """The consumer group on every stream that the workers read."""
 
@@ -27,6 +28,7 @@ StageName: TypeAlias = Literal["extract", "index", "verify"]
 UPLOADS = "uploads"
 REFERENCES = "references"
 BULK = "references:bulk"
+TO_ENROL = "stage:enrol"
 TO_INDEX = "stage:index"
 TO_VERIFY = "stage:verify"
 VERDICTS = "verdicts"
@@ -38,13 +40,16 @@ HEAD = "head"
 ATTEMPTS = "attempts"
 TALLIES = "tallies"
 REPLICAS = "replicas"
+REVISER = "reviser"
+"""The duty of revising past verdicts."""
 
 INPUTS: dict[StageName, tuple[str, ...]] = {
     "extract": (REFERENCES, UPLOADS, BULK),
-    "index": (TO_INDEX,),
+    "index": (TO_ENROL, TO_INDEX),
     "verify": (TO_VERIFY,),
 }
 WORK_STREAMS = tuple(stream for streams in INPUTS.values() for stream in streams)
+JOB_STREAMS = INPUTS["index"] + INPUTS["verify"]
 OUTPUTS = (VERDICTS, CATALOGUE, DEAD)
 
 

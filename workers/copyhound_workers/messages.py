@@ -74,7 +74,7 @@ class ReferenceMessage(Message):
     )
 
 
-class _WithRights(ReferenceMessage, Rights):
+class WithRights(ReferenceMessage, Rights):
     @field_validator("holder_accounts", "licences", mode="before")
     @classmethod
     def _null_is_empty(cls, value: object) -> object:
@@ -85,7 +85,7 @@ class _WithRights(ReferenceMessage, Rights):
         return Rights().changed_by(self)
 
 
-class ReferenceRegistered(_WithRights):
+class ReferenceRegistered(WithRights):
     """A work to protect."""
 
     kind = "reference.registered.v1"
@@ -94,7 +94,7 @@ class ReferenceRegistered(_WithRights):
     version_id: Name | None = None
 
 
-class ReferenceUpdated(_WithRights):
+class ReferenceUpdated(WithRights):
     """New rights. Only the fields that are given change."""
 
     kind = "reference.updated.v1"

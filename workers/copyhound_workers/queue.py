@@ -36,7 +36,7 @@ class Entry:
 
     @property
     def origin(self) -> str:
-        is_job = self.stream in (keys.TO_INDEX, keys.TO_VERIFY)
+        is_job = self.stream in keys.JOB_STREAMS
         return self.fields[ORIGIN].decode() if is_job and ORIGIN in self.fields else self.id
 
     @property
@@ -100,6 +100,22 @@ class Consumer:
     def _set_lease(self, entries: Iterable[Entry], used: int) -> None:
         if held := [{"stream": entry.stream, "id": entry.id} for entry in entries]:
             self._database.step("lease", {"entries": held, "consumer": self._name, "used": used})
+
+
+def entries_of(
+    database: Database, stream: str, first: str, last: str, most: int | None = None
+) -> list[Entry]:
+    """Those between two bounds, as XRANGE takes them, newest first."""
+    found = database.redis.xrevrange(database.key(stream), last, first, most)
+    return [Entry(stream, entry_id.decode(), fields) for entry_id, fields in found]
+
+
+def is_answered(database: Database, entry: Entry) -> bool:
+    key = database.key(entry.stream)
+    (delivered,) = (g["last-delivered-id"] for g in database.groups(key) if g["name"] == keys.GROUP.encode())
+    return position(entry.id) <= position(delivered) and not database.redis.xpending_range(
+        key, keys.GROUP, entry.id, entry.id, 1
+    )
 
 
 def unanswered(database: Database, stream: str) -> dict[str, Entry | None]:

@@ -6,8 +6,8 @@ from copyhound.catalogue import Catalogue
 from copyhound.catalogue.folder_cache import cache_directory
 from copyhound.errors import UnreadableError
 from copyhound.moderation import Ledger, Policy, Upload
+from copyhound_workers.blob_cache import CachingStore
 from copyhound_workers.database import Database
-from copyhound_workers.feature_cache import CachingStore, FeatureCache
 from copyhound_workers.objects import Objects, RefusedError
 from copyhound_workers.outages import OUTAGES
 from copyhound_workers.settings import Settings
@@ -28,13 +28,10 @@ class Service:
         return Catalogue(self.store)
 
     @cached_property
-    def feature_cache(self) -> FeatureCache:
-        return FeatureCache(cache_directory() / "service" / "features", self.settings.cached_references)
-
-    @cached_property
     def matching_catalogue(self) -> Catalogue:
         """The same catalogue, read through the local cache."""
-        return Catalogue(CachingStore(self.database, self.objects, self.feature_cache))
+        folder = cache_directory() / "service"
+        return Catalogue(CachingStore(self.database, self.objects, folder, self.settings.cached_references))
 
     @cached_property
     def ledger(self) -> Ledger:

@@ -67,7 +67,7 @@ def intake_paused(service: Service) -> bool:
     """Whether extract must leave new events alone, so that those it took in have room to finish."""
     database, settings = service.database, service.settings
     used, limit = database.memory()
-    waiting = sum(database.redis.xlen(database.key(stream)) for stream in (keys.TO_INDEX, keys.TO_VERIFY))
+    waiting = sum(database.redis.xlen(database.key(stream)) for stream in keys.JOB_STREAMS)
     return bool(limit and used > settings.intake_memory_share * limit) or waiting >= settings.intake_backlog
 
 
@@ -106,14 +106,13 @@ def survey(service: Service) -> Status:
         name.decode(): int(n) for name, n in database.redis.hgetall(database.key(keys.TALLIES)).items()
     }
     used, limit = database.memory()
-    reviser_position, head = Reviser.position(service.store), service.store.head()
     return Status(
         streams=streams,
         readers=readers,
         replicas=replicas(service),
-        sequence=head,
+        sequence=service.store.head(),
         references=service.store.count(REFERENCES),
-        revision_lag=head - reviser_position,
+        revision_lag=Reviser.backlog(service.store),
         notifications=database.redis.llen(database.key(keys.NOTIFICATIONS)),
         dead_letters=database.redis.xlen(database.key(keys.DEAD)),
         dead_letters_ever=tallies.get("dead", 0),

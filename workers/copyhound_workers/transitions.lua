@@ -45,9 +45,10 @@ end
 function steps.commit()
   local receipt = request.receipt
   if receipt and not is_pending(receipt.stream, receipt.id) then return "answered" end
-  for _, reference_id in ipairs(receipt and receipt.candidates or {}) do
-    local changed = redis.call("HGET", prefix .. "changed", reference_id)
-    if tonumber(changed or 0) > receipt.sequence then return "outdated" end
+  if receipt and #receipt.candidates > 0 then
+    for _, changed in ipairs(redis.call("HMGET", prefix .. "changed", unpack(receipt.candidates))) do
+      if tonumber(changed or 0) > receipt.sequence then return "outdated" end
+    end
   end
   for _, record in ipairs(request.expected) do
     if redis.call("HGET", prefix .. "table:" .. record[1], record[2]) ~= record[3] then return "conflict" end

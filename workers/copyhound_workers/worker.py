@@ -15,7 +15,9 @@ import threading
 import time
 import uuid
 import warnings
+from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import Any
 
 import billiard.util
@@ -27,7 +29,7 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
 from copyhound.errors import CopyhoundError
-from copyhound_workers import duties, health, keys, upkeep
+from copyhound_workers import duties, health, keys, upgrade, upkeep
 from copyhound_workers.database import tls_options
 from copyhound_workers.drain import Drainer
 from copyhound_workers.outages import OUTAGES, describe
@@ -172,6 +174,8 @@ class Worker:
         """Send a wake-up if there is work and none is waiting. Otherwise wait a second for work."""
         self._parent_seen = time.monotonic()
         database = self._service.database
+        if database.redis.llen(database.key.celery + self._stage):
+            return
         after, pending = {}, 0
         for key in map(database.key, keys.INPUTS[self._stage]):
             for group in database.groups(key):
@@ -179,9 +183,7 @@ class Worker:
                     after[key], pending = group["last-delivered-id"], pending + group["pending"]
         if len(after) < len(keys.INPUTS[self._stage]):  # Redis has lost its data, or a stream was deleted.
             database.prepare()
-        elif (pending or database.redis.xread(after, 1, 1000)) and not database.redis.llen(
-            database.key.celery + self._stage
-        ):
+        elif pending or database.redis.xread(after, 1, 1000):
             try:
                 self._task.apply_async()
             except kombu.exceptions.OperationalError:
@@ -209,10 +211,21 @@ class Worker:
                 os.kill(os.getppid(), signal.SIGTERM)
                 return
         third = self._settings.lease_seconds / 3
-        for duty in (Duty(third, self._drainer.renew_leases), Duty(third, self._beat), *stage.duties()):
+        duties.start(Duty(third, self._beat))
+        self._wait_for_earlier_version(service)
+        for duty in (Duty(third, self._drainer.renew_leases), *stage.duties()):
             duties.start(duty)
         self._loaded.set()
         log.info("ready", consumer=name)
+
+    def _wait_for_earlier_version(self, service: Service) -> None:
+        for attempt in count():
+            with suppress(*OUTAGES):
+                if upgrade.take_over(service):
+                    return
+                if not attempt:
+                    log.warning("loaded, and waiting for the earlier version's workers to stop")
+            time.sleep(0.5)
 
     def _beat(self) -> None:
         self._child_seen.value = time.time()

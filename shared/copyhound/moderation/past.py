@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from copyhound.catalogue.store import Store, records
-from copyhound.fingerprint.features import Features
+from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features
 from copyhound.fingerprint.shapes import FINGERPRINT_LENGTH
+from copyhound.hashing import shipped_hasher
 from copyhound.moderation import uploads
 from copyhound.moderation.draft import Draft, transact
 from copyhound.moderation.keys import TIME_WIDTH, earliest_first, milliseconds
@@ -25,7 +26,10 @@ from copyhound.shortlist import Index
 PAST = "past"
 NOTHING = "-"
 """The row of an upload without fingerprints. It still times the upload's expiry."""
+FORMAT = 2
 _EPOCH_WIDTH = 12
+_STEP = round(FINGERPRINT_SCALE / FINGERPRINT_LENGTH**0.5 / 3)
+"""A third of a number's standard deviation, which loses least with 16 levels."""
 
 
 class Row(NamedTuple):
@@ -46,23 +50,32 @@ class Row(NamedTuple):
         return int(self.value.partition(" ")[0])
 
     def features(self, model: str) -> Features | None:
-        """Only what an index needs, and only if this model made it."""
-        if self.value == NOTHING:
+        """Only what an exact search needs, and only if this model made it, in today's format."""
+        _, _, described = self.value.partition(" ")
+        made_by, _, encoded = described.partition(" ")
+        if made_by != _maker(model):
             return None
-        _, made_by, count, encoded = self.value.split(" ")
-        if made_by != model:
-            return None
-        parts = np.frombuffer(base64.b64decode(encoded), np.uint8).reshape(int(count), -1)
-        return Features.for_search(
-            model, parts[:, :FINGERPRINT_LENGTH].view(np.int8), parts[:, FINGERPRINT_LENGTH:]
-        )
+        pairs = np.frombuffer(base64.b64decode(encoded), np.uint8).reshape(-1, FINGERPRINT_LENGTH // 2)
+        levels = np.hstack([pairs >> 4, pairs & 15]).view(np.int8)
+        codes = np.zeros((len(pairs), shipped_hasher().bits // 8), np.uint8)
+        return Features.for_search(model, (levels - 8) * _STEP + _STEP // 2, codes)
+
+
+def _maker(model: str) -> str:
+    return f"{model}/{FORMAT}"
 
 
 def encode(features: Features, sequence: int) -> str:
+    """Four bits a number, and no codes: the rows only choose which uploads to fetch and verify."""
     if not features:
         return NOTHING
-    parts = np.hstack([features.fingerprints.view(np.uint8), features.codes])
-    return f"{sequence} {features.model} {len(parts)} {base64.b64encode(parts.tobytes()).decode()}"
+    high, low = np.hsplit(((features.fingerprints // _STEP).clip(-8, 7) + 8).astype(np.uint8), 2)
+    return f"{sequence} {_maker(features.model)} {base64.b64encode((high << 4 | low).tobytes()).decode()}"
+
+
+def new_index() -> Index:
+    """It is only ever scanned whole, so it need not file its codes into lists."""
+    return Index(reach=sys.maxsize)
 
 
 def append(draft: Draft, upload_id: str, value: str, now: datetime, replaces: str) -> str:
@@ -81,10 +94,9 @@ class PastIndex:
         self._store = store
         self._model = model
         self._ages: OrderedDict[str, int] = OrderedDict()
-        # It is only ever scanned whole, so it need not file its codes into lists.
-        self.index = Index(reach=sys.maxsize)
+        self.index = new_index()
         self.outdated: deque[str] = deque()
-        """The keys of rows that another model made."""
+        """The keys of rows that another model made, or an earlier format."""
         self.through = ""
         """The last key that was read."""
 
@@ -92,7 +104,7 @@ class PastIndex:
         return len(self._ages)
 
     def catch_up(self) -> Iterator[Row]:
-        """Take in every row committed before this call, and yield those that became searchable."""
+        """Take in every row committed before this call, and yield those that have fingerprints."""
         if not self._store.page(PAST, after=self.through, limit=1):
             return
         end = f"{transact(self._store, _open_next_epoch):0{_EPOCH_WIDTH}d}"
@@ -100,13 +112,14 @@ class PastIndex:
             row = Row(key, value)
             self._forget(row.upload_id)
             self.through = key
+            if value == NOTHING:
+                continue
             if features := row.features(self._model):
                 self.index.add(row.upload_id, features)
-                self._ages[row.upload_id] = row.milliseconds
-                yield row
-            elif value != NOTHING:
-                self._ages[row.upload_id] = row.milliseconds
+            else:
                 self.outdated.append(key)
+            self._ages[row.upload_id] = row.milliseconds
+            yield row
 
     def renew(self, key: str, features: Features) -> None:
         """Give an outdated row this model's fingerprints, unless it has been deleted meanwhile."""

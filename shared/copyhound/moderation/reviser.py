@@ -1,48 +1,45 @@
-"""Follows the catalogue's log, and revises the verdicts that each change bears on."""
+"""Follows the catalogue's log, and revises the verdicts that each change bears on.
 
-import hashlib
-from collections.abc import Callable, Iterator
+A change of rights is dealt with at once. The search for a new picture's past copies takes far longer, so
+it goes into a queue, and an import holds up no withdrawal.
+"""
+
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
-from copyhound import pipeline
-from copyhound.arrays import Pixels
-from copyhound.catalogue import Reference, Rights
+from copyhound.catalogue import Reference
 from copyhound.catalogue.rights import Moment, Record
 from copyhound.catalogue.store import ConflictError, Store, Transaction, records
-from copyhound.errors import FeaturelessError, UnreadableError
-from copyhound.findings import Candidate
 from copyhound.moderation import tallies
 from copyhound.moderation.draft import Draft, load
-from copyhound.moderation.errors import StaleError
-from copyhound.moderation.keys import digest
+from copyhound.moderation.hindsight import Fetch, Hindsight
+from copyhound.moderation.keys import TIME_WIDTH, digest
 from copyhound.moderation.ledger import Ledger
-from copyhound.moderation.past import PastIndex, Row
-from copyhound.moderation.records import Cause, Checked, Standing, Upload
+from copyhound.moderation.past import PastIndex, Row, new_index
+from copyhound.moderation.records import Cause
 from copyhound.moderation.uploads import LEDGER, MATCHES
-from copyhound.pictures import Picture, decode
 from copyhound.shortlist import Index
-from copyhound.verdicts import VerdictName
-from copyhound.verification.subjects import Subject
-from copyhound.verification.verify import LEAST_COSINE, STRONG_COSINE
 from copyhound.weights import model_version
 
 ARRIVALS = "arrivals"
-BATCH = 100
-RENEWALS = 20
-STRONG_PATIENCE = 64
-WEAK_PATIENCE = 4
-"""Past uploads are verified nearest first, until this many in a row were no copies."""
+SEARCHES = "searches"
+"""The references still to be searched for in the past, oldest first."""
+REPEATS = "repeats"
+"""Those searched for while a new model had yet to describe some of the past."""
+CHANGES_A_STEP = 100
+SEARCHES_A_STEP = 5
+RENEWALS_A_STEP = 20
 
 
 class _Progress(Record):
     sequence: int = 0
     """The log is dealt with up to here."""
     horizon: int = 0
-    """No reference that was searched for arrived after this sequence number."""
+    """No reference arrived after this sequence number."""
     through: str = ""
-    """The last of the past uploads that those searches covered."""
+    """The last of the past uploads that the searches for those cover."""
 
 
 def _progress(store: Store) -> _Progress:
@@ -50,7 +47,7 @@ def _progress(store: Store) -> _Progress:
 
 
 class _Arrival(Record):
-    """Notes that the past was searched for a reference's picture, so that it is not searched again."""
+    """Notes that a reference's picture has had its place in the queue, so that it gets no other."""
 
     sha256: str
     registered_at: Moment
@@ -61,25 +58,34 @@ class _Arrival(Record):
 class Reviser:
     """Its work is safe to repeat, so it may crash at any point, and two may run at once."""
 
-    def __init__(self, ledger: Ledger, fetch: Callable[[Upload], bytes | None]) -> None:
-        """`fetch` gives an upload's bytes, or None if they are gone. It raises during an outage."""
+    def __init__(self, ledger: Ledger, fetch: Fetch) -> None:
         self._ledger = ledger
         self._catalogue = ledger.catalogue
         self._store = ledger.store
-        self._fetch = fetch
+        self._hindsight = Hindsight(ledger, fetch)
         self.past = PastIndex(self._store, model_version())
         self._late: list[Row] = []
 
     @staticmethod
     def position(store: Store) -> int:
-        """The sequence number up to which verdicts have been revised."""
+        """The sequence number up to which the log is no longer needed."""
         return _progress(store).sequence
 
+    @staticmethod
+    def backlog(store: Store) -> int:
+        """The changes whose effect on past uploads is still to be worked out."""
+        position = Reviser.position(store)
+        return store.head() - position + store.count(SEARCHES)
+
     def step(self) -> bool:
-        """Deal with a batch of changes, and say whether more are waiting."""
+        """Do a little of each kind of work, and say whether more may be waiting."""
+        more = [self._follow_log(), self._search_next(SEARCHES), self._describe_outdated_uploads()]
+        return any(more) or self._search_next(REPEATS)
+
+    def _follow_log(self) -> bool:
         draft = Draft(self._store, Transaction())
         progress = draft.get(LEDGER, "progress", _Progress) or _Progress()
-        changed, sequence = self._changes(progress.sequence)
+        changed, sequence = self._changes(progress.sequence, CHANGES_A_STEP)
         references = self._catalogue.references(changed)
         # The order matters: whatever is checked against less than `head` and committed after the
         # catching up counts as late at the next step.
@@ -94,62 +100,16 @@ class Reviser:
             if reference is None or reference.held:
                 draft.delete(ARRIVALS, reference_id)
                 tallies.forget(draft, reference_id)
-                continue
-            known = draft.get(ARRIVALS, reference_id, _Arrival)
-            arrival = _Arrival(sha256=reference.sha256, registered_at=reference.registered_at, sequence=head)
-            if known is None or known.model_copy(update={"sequence": head}) != arrival:
-                self._accuse(self.past.index, reference, head)
-                draft.put(ARRIVALS, reference_id, arrival)
+            elif self._note_arrival(draft, reference, head):
                 horizon = head
         done = _Progress(sequence=sequence, horizon=horizon, through=max(self.past.through, progress.through))
         if done != progress:
             draft.put(LEDGER, "progress", done)
             with suppress(ConflictError):  # Another reviser was faster.
                 self._store.commit(draft.transaction)
-        self._describe_outdated_uploads()
-        return sequence < head or bool(self.past.outdated)
+        return sequence < head
 
-    def rehearse(self, reference_id: str, data: bytes, rights: Rights) -> dict[str, VerdictName]:
-        """The verdict of each new match with a past upload, were this registered. It changes no verdict.
-
-        Raises UnreadableError or FeaturelessError for a picture that would be refused.
-        """
-        work = pipeline.extract_reference(decode(data))
-        subject = Subject(work.features, lambda _: pipeline.decode_preview(work.preview))
-        known = self._catalogue.get(reference_id)
-        reference = Reference(
-            id=reference_id,
-            sha256=hashlib.sha256(data).hexdigest(),
-            rights=known.rights.changed_by(rights) if known else rights,
-        )
-        self._catch_up(_progress(self._store))
-        verdicts = {}
-        for standing, found in self._copies(self.past.index, reference, subject, lambda _: True):
-            upload = standing.upload
-            verdict = self._ledger.opinion(
-                found, {reference_id: reference}, upload.uploader, upload.uploaded_at
-            )
-            if verdict.matches:
-                verdicts[upload.upload_id] = verdict.verdict
-        return verdicts
-
-    def _catch_up(self, progress: _Progress) -> None:
-        for row in self.past.catch_up():
-            if row.key > progress.through and row.sequence < progress.horizon:
-                self._late.append(row)
-        self.past.forget_before(self._ledger.clock() - timedelta(days=self._ledger.policy.past_days))
-
-    def _describe_outdated_uploads(self) -> None:
-        """After a change of model, a few at each step, so that revisions go on meanwhile."""
-        outdated = self.past.outdated
-        for _ in range(min(len(outdated), RENEWALS)):
-            key = outdated[-1]
-            picture = self._picture(self._ledger.standing(Row(key).upload_id))
-            if picture and (features := pipeline.upload_features(picture)):
-                self.past.renew(key, features)
-            outdated.pop()
-
-    def _changes(self, after: int, limit: int = BATCH) -> tuple[list[str], int]:
+    def _changes(self, after: int, limit: int) -> tuple[list[str], int]:
         """The next references that changed, and the sequence number that they lead to."""
         head = self._store.head()
         log = self._store.changes(after, limit)
@@ -159,81 +119,63 @@ class Reviser:
             return list(dict.fromkeys([*known, *(reference.id for reference in self._catalogue)])), head
         return list(dict.fromkeys(reference_id for _, reference_id in log)), log[-1][0] if log else after
 
+    def _catch_up(self, progress: _Progress) -> None:
+        for row in self.past.catch_up():
+            if row.key > progress.through and row.sequence < progress.horizon:
+                self._late.append(row)
+        self.past.forget_before(self._ledger.clock() - timedelta(days=self._ledger.policy.past_days))
+
     def _rejudge(self, reference_id: str, cause: Cause) -> None:
         for _, upload_id in records(self._store, MATCHES, digest(reference_id)):
-            self._ledger.revise(upload_id, cause, frames=self._frames(upload_id))
+            self._ledger.revise(upload_id, cause, frames=partial(self._hindsight.frame, upload_id))
+
+    def _note_arrival(self, draft: Draft, reference: Reference, head: int) -> bool:
+        """Queue the search for a picture, and say so, unless only its rights changed."""
+        known = draft.get(ARRIVALS, reference.id, _Arrival)
+        if known and (known.sha256, known.registered_at) == (reference.sha256, reference.registered_at):
+            return False
+        arrival = _Arrival(sha256=reference.sha256, registered_at=reference.registered_at, sequence=head)
+        draft.put(ARRIVALS, reference.id, arrival)
+        if self.past:
+            draft.put(SEARCHES, f"{head:0{TIME_WIDTH}d}{digest(reference.id)}", reference.id)
+        return True
+
+    def _search_next(self, table: str) -> bool:
+        queued = dict(self._store.page(table, limit=SEARCHES_A_STEP))
+        if queued:
+            # Whoever queued these may have read further in the past than this process had.
+            self._catch_up(_progress(self._store))
+            self._search(self.past.index, queued.values())
+            done = Transaction(writes={(table, key): None for key in queued})
+            if self.past.outdated:
+                done.writes |= {(REPEATS, key): reference_id for key, reference_id in queued.items()}
+            self._store.commit(done)
+        return bool(queued)
 
     def _search_late_uploads(self) -> None:
-        """These were checked before some reference arrived, and recorded after the search for it."""
+        """These were checked before some reference arrived, and recorded after its search was queued."""
         if not self._late:
             return
-        index = Index()
+        index = new_index()
         for row in self._late:
-            if features := row.features(model_version()):
+            if features := row.features(model_version()) or self._hindsight.features(row.upload_id):
                 index.add(row.upload_id, features)
         oldest = min(row.sequence for row in self._late)
-        changed, _ = self._changes(oldest, max(self._store.head() - oldest, 1))
-        references = self._catalogue.references(changed)
-        for reference, value in zip(
-            references.values(), self._store.read(ARRIVALS, list(references)), strict=True
-        ):
-            if value and not reference.held:
-                self._accuse(index, reference, _Arrival.model_validate_json(value).sequence)
+        self._search(index, self._changes(oldest, max(self._store.head() - oldest, 1))[0])
         self._late.clear()
 
-    def _accuse(self, index: Index, reference: Reference, arrived: int) -> None:
-        if not self.past:
-            return
-        try:
-            subject = self._catalogue.works.subject(reference.sha256)
-        except FeaturelessError:  # To a new model. The index leaves it out as well.
-            return
-        for standing, found in self._copies(index, reference, subject, lambda s: s.sequence < arrived):
-            with suppress(StaleError):  # The new picture is further on in the log.
-                self._ledger.revise(standing.upload.upload_id, "reference_registered", found, found.pixels)
+    def _search(self, index: Index, reference_ids: Iterable[str]) -> None:
+        references = self._catalogue.references(reference_ids)
+        arrivals = self._store.read(ARRIVALS, list(references))
+        for reference, arrival in zip(references.values(), arrivals, strict=True):
+            if arrival and not reference.held:
+                self._hindsight.search(index, reference, _Arrival.model_validate_json(arrival).sequence)
 
-    def _copies(
-        self, index: Index, reference: Reference, subject: Subject, unchecked: Callable[[Standing], bool]
-    ) -> Iterator[tuple[Standing, Checked]]:
-        misses = 0
-        for upload_id, cosine in index.search_all(subject.features, LEAST_COSINE):
-            if misses >= (STRONG_PATIENCE if cosine >= STRONG_COSINE else WEAK_PATIENCE):
-                return
-            standing = self._ledger.standing(upload_id)
-            if standing is None or not unchecked(standing):
-                continue
-            pair = standing.pairs.get(reference.id)
-            if pair and pair.reference_sha256 == reference.sha256:
-                continue
-            if found := self._verify(standing, Candidate(reference.id, cosine), subject):
-                misses = 0
-                yield standing, replace(found, verified={reference.id: reference.sha256})
-            else:
-                misses += 1
-
-    def _verify(self, standing: Standing, candidate: Candidate, reference: Subject) -> Checked | None:
-        picture = self._picture(standing)
-        if picture is None:
-            return None
-        upload = Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
-        findings = pipeline.verify(upload, [candidate], lambda _: reference)
-        if not any(finding.score >= self._ledger.policy.review_score for finding in findings):
-            return None
-        return Checked(str(standing.sha256), standing.sequence, upload.features, findings, upload.pixels)
-
-    def _picture(self, standing: Standing | None) -> Picture | None:
-        """None if the platform has since deleted or overwritten the upload."""
-        data = self._fetch(standing.upload) if standing else None
-        if standing and data and hashlib.sha256(data).hexdigest() == standing.sha256:
-            with suppress(UnreadableError):
-                return decode(data)
-        return None
-
-    def _frames(self, upload_id: str) -> Callable[[int], Pixels | None]:
-        """Fetches the upload only if a revision opens a case."""
-
-        def frame(number: int) -> Pixels | None:
-            picture = self._picture(self._ledger.standing(upload_id))
-            return picture.frames.get(number) if picture else None
-
-        return frame
+    def _describe_outdated_uploads(self) -> bool:
+        """After a change of model, newest first."""
+        outdated = self.past.outdated
+        for _ in range(min(len(outdated), RENEWALS_A_STEP)):
+            if features := self._hindsight.features(Row(outdated[-1]).upload_id):
+                self.past.renew(outdated[-1], features)
+            outdated.pop()
+        return bool(outdated)

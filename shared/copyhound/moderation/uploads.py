@@ -9,6 +9,7 @@ from copyhound.catalogue.store import Store
 from copyhound.errors import CopyhoundError
 from copyhound.moderation.draft import Draft
 from copyhound.moderation.keys import digest, earliest_first
+from copyhound.moderation.packing import pack, unpack
 from copyhound.moderation.records import Erasure, Standing
 
 FORMAT = 1
@@ -41,14 +42,16 @@ def set_counters(draft: Draft, **changes: int) -> None:
     draft.put(LEDGER, "counters", counters(draft).model_copy(update=changes))
 
 
+def _parse(value: str | None) -> Standing | Erasure | None:
+    return _ENTRY.validate_json(unpack(value)) if value else None
+
+
 def entry(draft: Draft, upload_id: str) -> Standing | Erasure | None:
-    value = draft.read(UPLOADS, upload_id)
-    return _ENTRY.validate_json(value) if value else None
+    return _parse(draft.read(UPLOADS, upload_id))
 
 
 def standing(store: Store, upload_id: str) -> Standing | None:
-    (value,) = store.read(UPLOADS, [upload_id])
-    found = _ENTRY.validate_json(value) if value else None
+    found = _parse(store.read(UPLOADS, [upload_id])[0])
     return found if isinstance(found, Standing) else None
 
 
@@ -61,7 +64,7 @@ def replace(
     for reference_id in after - before:
         draft.put(MATCHES, digest(reference_id) + upload_id, upload_id)
     if new:
-        draft.put(UPLOADS, upload_id, new)
+        draft.put(UPLOADS, upload_id, pack(new.model_dump_json(exclude_defaults=True)))
     elif old:
         draft.delete(UPLOADS, upload_id)
         if old.revision > counters(draft).revision_floor:

@@ -11,6 +11,8 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from copyhound import pipeline
 from copyhound.catalogue import Answer, IndexFollower, Rights
 from copyhound.errors import UnreadableError
+from copyhound.findings import Candidate
+from copyhound.fingerprint.features import Features
 from copyhound.moderation import Checked, UnknownError
 from copyhound.moderation.cases import Case
 from copyhound.pictures import Picture, decode
@@ -18,6 +20,7 @@ from copyhound.threads import cores
 from copyhound.verdicts import Verdict
 from copyhound_workers.client import Client
 from copyhound_workers.console.tokens import Caller, Role, Tokens
+from copyhound_workers.matching import compare
 from copyhound_workers.service import Service
 from copyhound_workers.snapshots import Snapshots
 
@@ -43,12 +46,12 @@ class Backend:
         # More decoders than cores would add memory and no speed.
         self._cores = threading.Semaphore(cores())
 
-    def follower(self) -> IndexFollower:
-        """Loaded for the first check, so that a console used only for reviews holds no index."""
+    def shortlist(self, features: Features) -> list[Candidate]:
+        """The index is loaded for the first one, so that a console used only for reviews holds none."""
         with self._loading:
             if self._follower is None:
                 self._follower = Snapshots(self.service).follower()
-            return self._follower
+        return self._follower.search(features)
 
     def case(self, case_id: str) -> Case:
         case = self.ledger.cases.get(case_id)
@@ -67,25 +70,19 @@ class Backend:
             except UnreadableError as error:
                 return Verdict.unreadable(error.reason, error.detail), None
             features = pipeline.upload_features(picture)
-            candidates = pipeline.worth_verifying(self.follower().search(features))
-            references = self.catalogue.references(candidate.reference_id for candidate in candidates)
-            findings = pipeline.verify(
-                pipeline.Subject(features, picture.frames.__getitem__),
-                [candidate for candidate in candidates if candidate.reference_id in references],
-                lambda key: self.catalogue.works.subject(references[key].sha256),
-                self.catalogue.classifier() if candidates else None,
-            )
+            candidates = pipeline.worth_verifying(self.shortlist(features))
+            upload = pipeline.Subject(features, picture.frames.__getitem__)
+            classifier = self.catalogue.classifier() if candidates else None
+            findings, pictures = compare(self.service, upload, candidates, classifier)
         checked = Checked(
             hashlib.sha256(data).hexdigest(), sequence, features, findings, sampled=picture.sampled
         )
-        return self.ledger.opinion(checked, references, uploader), picture
+        return self.ledger.opinion(checked, self.catalogue.references(pictures), uploader), picture
 
     def register(self, reference_id: str, data: bytes, rights: Rights) -> Answer:
         with self._cores:
             sha256 = self.catalogue.works.deposit(data)
-            return self.catalogue.enrol(
-                reference_id, sha256, rights, shortlist=lambda features: self.follower().search(features)
-            )
+            return self.catalogue.enrol(reference_id, sha256, rights, shortlist=self.shortlist)
 
 
 async def _backend(request: Request) -> Backend:

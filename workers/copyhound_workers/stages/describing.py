@@ -10,11 +10,12 @@ from copyhound.errors import UnreadableError
 from copyhound.fingerprint.features import Features
 from copyhound.moderation import Unreadable
 from copyhound.pictures import decode
+from copyhound_workers import jobs, keys
 from copyhound_workers.jobs import Check
 from copyhound_workers.objects import SCRATCH, AbsentError, RefusedError
 from copyhound_workers.queue import Entry, time_of
 from copyhound_workers.service import Service
-from copyhound_workers.stages.stage import NotYetError
+from copyhound_workers.stages.stage import NotYetError, Outcome, log, unreadable
 
 
 def warm_up(service: Service) -> None:
@@ -64,3 +65,12 @@ def describe(service: Service, entry: Entry, check: Check) -> tuple[Check, Featu
         descriptors=blob,
     )
     return described, features
+
+
+def send_to_index(service: Service, entry: Entry, check: Check) -> Outcome:
+    described = describe(service, entry, check)
+    if isinstance(described, Unreadable):
+        return [unreadable(entry, check, described)]
+    check, features = described
+    log.info("described", regions=len(features))
+    return [jobs.send(keys.TO_INDEX, check, entry, features)]

@@ -2,8 +2,6 @@
 
 import threading
 
-import structlog
-
 from copyhound import pipeline
 from copyhound.moderation import Unreadable
 from copyhound.weights import model_version
@@ -11,7 +9,7 @@ from copyhound_workers import jobs, keys
 from copyhound_workers.queue import Entry
 from copyhound_workers.service import Service
 from copyhound_workers.snapshots import Snapshots
-from copyhound_workers.stages import describing
+from copyhound_workers.stages import cataloguing, describing
 from copyhound_workers.stages.stage import Duty, NotYetError, Outcome, Stage, log, trace, unreadable
 from copyhound_workers.status import Replica
 
@@ -25,7 +23,7 @@ class Index(Stage):
         self._follower = self._snapshots.follower()
         self._lock = threading.Lock()
         """Keeps a shortlist and the sequence number that it names together."""
-        self._follow()
+        self._catch_up()
         log.info("index loaded", references=len(self._follower.index), sequence=self._follower.sequence)
 
     def admits(self) -> bool:
@@ -45,8 +43,8 @@ class Index(Stage):
     def handle(self, entry: Entry) -> Outcome:
         job = jobs.read(entry)
         if isinstance(job, jobs.Enrolment):
-            self._enrol(entry, job)
-            return None
+            with self._lock:
+                return cataloguing.finish(self.service, entry, job, self._follower.search)
         trace(job.upload)
         features = jobs.features_of(entry)
         if features.model != model_version():
@@ -62,15 +60,6 @@ class Index(Stage):
         log.info("shortlisted", candidates=len(worthy), sequence=sequence)
         job = job.model_copy(update={"candidates": worthy, "sequence": sequence})
         return [jobs.send(keys.TO_VERIFY, job, entry, features)]
-
-    def _enrol(self, entry: Entry, job: jobs.Enrolment) -> None:
-        structlog.contextvars.bind_contextvars(reference_id=job.reference_id)
-        request = job.request.model_copy(update={"receipt": entry.receipt()})
-        with self._lock:
-            answer = self.service.catalogue.enrol(
-                job.reference_id, job.sha256, job.rights, request, self._follower.search
-            )
-        log.info(answer.outcome, reason=answer.reason)
 
     def _catch_up(self) -> int:
         with self._lock:

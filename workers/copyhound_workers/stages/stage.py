@@ -65,8 +65,7 @@ class Stage(ABC):
         except (KeyError, ValueError):
             return [DeadLetter(stream=entry.stream, entry_id=entry.id, reason=reason).entry(None)]
         if isinstance(job, jobs.Enrolment):
-            request = job.request.model_copy(update={"receipt": entry.receipt()})
-            self.service.catalogue.refuse(job.reference_id, f"crashed: {reason}", request)
+            self.service.catalogue.refuse(job.reference_id, f"crashed: {reason}", job.request_in(entry))
             return None
         return self.crashed(entry, job, reason)
 

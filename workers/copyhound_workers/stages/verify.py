@@ -1,23 +1,28 @@
 """The last stage: compares an upload with its candidates, and has the ledger publish the verdict."""
 
 import hashlib
+import time
 from contextlib import suppress
 from functools import cache
 
 from copyhound import methods, pipeline
 from copyhound.errors import CopyhoundError, UnreadableError
-from copyhound.moderation import Checked, Reviser, StaleError, Unreadable
+from copyhound.moderation import Checked, Reviser, StaleError
 from copyhound.pictures import Picture, decode
 from copyhound.verification.scoring import shipped_scorer
 from copyhound.weights import model_version
 from copyhound_workers import jobs, keys, metrics
+from copyhound_workers.matching import compare
 from copyhound_workers.objects import RefusedError
 from copyhound_workers.outages import OUTAGES
 from copyhound_workers.queue import Consumer, Entry
 from copyhound_workers.service import Service
 from copyhound_workers.stages import describing
-from copyhound_workers.stages.stage import Duty, Outcome, Stage, log, trace, unreadable
+from copyhound_workers.stages.stage import BATCH, Duty, Outcome, Stage, log, trace
 from copyhound_workers.store import OutdatedShortlistError
+
+_BEHIND_SECONDS = 2
+"""Jobs that have waited this long are taken in batches."""
 
 
 class _ReplacedError(Exception):
@@ -31,12 +36,15 @@ class Verify(Stage):
         super().__init__(service, worker)
         describing.warm_up(service)
         shipped_scorer()
+        self._behind = False
         self._reviser: Reviser | None = None
         self._classifier = service.catalogue.classifier()
 
     def read(self, consumer: Consumer, seconds: float) -> list[Entry]:
-        """One at a time: a job can take a second, and would hold up its batch while others stand idle."""
-        return consumer.read(keys.INPUTS[self.name], 1, seconds)
+        """A job can take a second, and would hold up its batch. With a backlog, no process is idle anyway."""
+        entries = consumer.read(keys.INPUTS[self.name], BATCH if self._behind else 1, seconds)
+        self._behind = bool(entries) and time.time() - entries[-1].time.timestamp() > _BEHIND_SECONDS
+        return entries
 
     def duties(self) -> list[Duty]:
         settings = self.service.settings
@@ -52,7 +60,9 @@ class Verify(Stage):
 
     def elect_reviser(self) -> None:
         """One process of them all holds the past uploads' index."""
-        if not self.service.database.take_turn("reviser", self.service.settings.lease_seconds, self.worker):
+        if not self.service.database.take_turn(
+            keys.REVISER, self.service.settings.lease_seconds, self.worker
+        ):
             self._reviser = None
         elif self._reviser is None:
             self._reviser = Reviser(self.service.ledger, self.service.fetch)
@@ -74,10 +84,7 @@ class Verify(Stage):
             return [jobs.send(keys.TO_INDEX, job, entry, jobs.features_of(entry))]
         except _ReplacedError:
             log.info("the object changed; describing again")
-            described = describing.describe(self.service, entry, job)
-            if isinstance(described, Unreadable):
-                return [unreadable(entry, job, described)]
-            return [jobs.send(keys.TO_INDEX, described[0], entry, described[1])]
+            return describing.send_to_index(self.service, entry, job)
         if issued is None:
             log.info("duplicate")
         else:
@@ -90,20 +97,14 @@ class Verify(Stage):
         return None
 
     def _check(self, entry: Entry, job: jobs.Check) -> Checked:
-        catalogue, features = self.service.matching_catalogue, jobs.features_of(entry)
+        features = jobs.features_of(entry)
         picture = cache(lambda: self._picture(job))
         if job.candidates and features.model != model_version():
             features = pipeline.upload_features(picture())
         upload = pipeline.Subject(
             features, lambda frame: picture().frames[frame], lambda: self._descriptors(job)
         )
-        references = catalogue.references(candidate.reference_id for candidate in job.candidates)
-        pictures = {name: reference.sha256 for name, reference in references.items() if not reference.held}
-
-        def subject(reference_id: str) -> pipeline.Subject | None:
-            return catalogue.works.subject(pictures[reference_id]) if reference_id in pictures else None
-
-        findings = pipeline.verify(upload, job.candidates, subject, self._classifier)
+        findings, pictures = compare(self.service, upload, job.candidates, self._classifier)
         return Checked(job.sha256, job.sequence, features, findings, upload.pixels, job.sampled, pictures)
 
     def _picture(self, job: jobs.Check) -> Picture:

@@ -83,8 +83,9 @@ def register_reference(
 
 @router.patch("/references/{reference_id:text}", dependencies=only())
 def change_rights(backend: TheBackend, reference_id: Name, rights: GivenRights) -> Answer:
+    """A new holder's claim is `held` if the work copies another holder's."""
     reference_of(backend, reference_id)
-    return _granted(backend.catalogue.update(reference_id, rights.plain()))
+    return _granted(backend.catalogue.update(reference_id, rights.plain(), shortlist=backend.shortlist))
 
 
 @router.delete("/references/{reference_id:text}", dependencies=only())
