@@ -194,3 +194,25 @@ def test_a_large_webp_looks_like_a_small_one(lossless, alpha):
     )
     assert (large.width, large.height) == (840, 1260)
     assert error(large.pixels, Image.fromarray(small.pixels)) < 4
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("layout", [{}, {"tile": (80, 80)}, {"compression": "zlib"}])
+def test_a_tiff_may_keep_16_bit_colour_in_planes(order, layout):
+    file, planes = io.BytesIO(), np.asarray(scene()).transpose(2, 0, 1).astype(np.uint16) * 256
+    tifffile.imwrite(file, planes, photometric="rgb", planarconfig="separate", byteorder=order, **layout)
+    assert error(decode(file.getvalue()).pixels, scene()) < 1
+
+
+def jpeg_segment(marker, payload):
+    return bytes([0xFF, marker]) + (len(payload) + 2).to_bytes(2) + payload
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [b"", jpeg_segment(0xE0, b"JFIF\0"), jpeg_segment(0xE2, b"ICC_PROFILE\0"), jpeg_segment(0xEE, b"Adobe")],
+)
+def test_a_jpeg_with_odd_metadata_is_still_upright(damaged):
+    as_a_long = b"Exif\0\0MM\0*\0\0\0\x08\0\1" + struct.pack(">HHIII", 0x0112, 4, 1, 6, 0)
+    data = saved(scene().transpose(Image.Transpose.ROTATE_90), "JPEG")
+    assert error(decode(data[:2] + damaged + jpeg_segment(0xE1, as_a_long) + data[2:]).pixels, scene()) < 4

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 import numpy as np
 from PIL import Image
-from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import TiffImageFile
 
 from copyhound.arrays import Pixels
 from copyhound.errors import UnreadableError
 from copyhound.geometry import scale
-from copyhound.pictures import formats, limits
+from copyhound.pictures import formats, limits, tiff
 from copyhound.pictures.colour import to_screen
 from copyhound.pictures.depth import to_eight_bits
 from copyhound.pictures.frames import Frame, Selection
@@ -57,9 +57,8 @@ def _share_shown(pixels: Pixels) -> float:
 
 def _read_frame(opened: Opened) -> Frame:
     image = opened.image
-    # A TIFF's tile is allocated whole, and may be declared larger than its page.
-    if tags := getattr(image, "tag_v2", None):
-        limits.check_size(tags.get(Tag.TileWidth, 0), tags.get(Tag.TileLength, 0), limits.MOST_PIXELS)
+    if isinstance(image, TiffImageFile):
+        tiff.prepare_page(image)
     whole = _load_what_is_there(image) and not opened.cut_short
     pixels = to_screen(to_eight_bits(image), image.info)
     if not whole and _share_shown(pixels) < LEAST_SHOWN:

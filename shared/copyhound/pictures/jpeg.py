@@ -1,4 +1,4 @@
-"""What a JPEG's markers say about the cost of decoding it."""
+"""A JPEG's markers: what they say about the cost of decoding it, and which of them it can do without."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ from copyhound.pictures.limits import MOST_SCANS
 END = b"\xff\xd9"
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xd9-\xfe])")
 _START_OF_SCAN = 0xDA
+_FIRST_METADATA, _EXIF, _ADOBE = 0xE0, 0xE1, 0xEE
+_ADOBE_LENGTH = 14
 _SEQUENTIAL, _PROGRESSIVE, _LOSSLESS = {0xC0, 0xC1, 0xC9}, {0xC2, 0xCA}, {0xC3, 0xCB}
 _FRAME_KINDS = _SEQUENTIAL | _PROGRESSIVE | _LOSSLESS
 _MOST_SEGMENTS = 10_000
@@ -52,3 +54,15 @@ def inspect(data: bytes) -> Layout:
     if not streamed and any(islice(later_scans, MOST_SCANS - 1, None)):
         raise UnreadableError("over_limit", f"the JPEG has over {MOST_SCANS} scans")
     return Layout(kind not in _LOSSLESS, streamed, cut_short=data.rfind(END, start) < 0)
+
+
+def without_metadata(data: bytes) -> bytes:
+    """Viewers pass over a damaged profile or header. The orientation and the colour space stay."""
+    kept = [data[:2]]
+    for marker, start in _segments(data):
+        if marker == _START_OF_SCAN:
+            return b"".join([*kept, data[start - 4 :]])
+        length = int.from_bytes(data[start - 2 : start])
+        if marker < _FIRST_METADATA or marker == _EXIF or (marker == _ADOBE and length >= _ADOBE_LENGTH):
+            kept.append(data[start - 4 : start - 2 + length])
+    return data

@@ -12,16 +12,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import IcoImagePlugin, Image, TiffImagePlugin
-from PIL.ExifTags import Base as Tag
+from PIL import IcoImagePlugin, Image
 from PIL.ImageFile import ImageFile
 
 from copyhound.errors import UnreadableError
-from copyhound.pictures import formats, jpeg, limits, mending
+from copyhound.pictures import formats, jpeg, limits, mending, tiff
 from copyhound.pictures.formats import Format
-
-_SENSOR_DATA = (32803, 34892)
-"""TIFF's photometric interpretations for a colour filter array and for linear raw."""
 
 # Pillow warns of every odd tag that it passes over. What matters comes back as an UnreadableError.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Png|Ico)ImagePlugin")
@@ -74,28 +70,14 @@ def _refusal(name: str) -> UnreadableError:
     return UnreadableError("unsupported_format", f"{name} is not read; export it as JPEG, PNG or TIFF")
 
 
-def _is_camera_raw(data: bytes) -> bool:
-    """Most RAW files are TIFFs whose first page is only a thumbnail."""
-    file = _Metered(data)
-
-    def directory(offset: int | None = None) -> TiffImagePlugin.ImageFileDirectory_v2:
-        tags = TiffImagePlugin.ImageFileDirectory_v2(data[: 16 if data[2:3] == b"+" else 8])
-        file.seek(tags.next if offset is None else offset)
-        tags.load(file)
-        return tags
-
-    first = directory()
-    children = first.get(Tag.SubIFDs, ())
-    directories = [first, *map(directory, children[:8] if isinstance(children, tuple) else [children])]
-    return Tag.DNGVersion in first or any(
-        tags.get(Tag.PhotometricInterpretation) in _SENSOR_DATA for tags in directories
-    )
-
-
 def _open_jpeg(data: bytes, known: Format) -> Opened:
     layout = jpeg.inspect(data)
     reader = _reader(known, limits.MOST_STREAMED_PIXELS if layout.streamed else limits.MOST_PIXELS)
-    image = reader(_Metered(data + jpeg.END if layout.cut_short else data))
+    completed = data + jpeg.END if layout.cut_short else data
+    try:
+        image = reader(_Metered(completed))
+    except SyntaxError:
+        image = reader(_Metered(jpeg.without_metadata(completed)))
     width, height = image.size
     divisor = limits.whole_reduction(width, height)
     if divisor > 1 and layout.reducible:
@@ -132,7 +114,7 @@ def open_image(data: bytes, known: Format) -> Opened:
         return _open_jpeg(data, known)
     if known.name == "ICO":
         return _open_icon(data, known)
-    if known.name == "TIFF" and _is_camera_raw(data):
+    if known.name == "TIFF" and tiff.is_camera_raw(_Metered(data)):
         raise _refusal(formats.RAW)
     costly = known.name in ("WEBP", "JPEG2000")
     reader = _reader(known, limits.MOST_COSTLY_PIXELS if costly else limits.MOST_PIXELS)

@@ -3,7 +3,7 @@
 import struct
 
 import cv2
-from PIL import Image
+from PIL import Image, TiffTags
 from PIL.ExifTags import Base as Tag
 
 from copyhound.arrays import Pixels
@@ -26,7 +26,8 @@ def orientation_of(image: Image.Image) -> int:
         (start,) = struct.unpack_from(f"{order}I", exif, 4)
         (count,) = struct.unpack_from(f"{order}H", exif, start)
         for entry in range(count):
-            tag, value = struct.unpack_from(f"{order}H6xH", exif, start + 2 + 12 * entry)
+            tag, kind, field = struct.unpack_from(f"{order}HH4x4s", exif, start + 2 + 12 * entry)
+            (value,) = struct.unpack_from(order + ("I" if kind == TiffTags.LONG else "H"), field)
             if tag == Tag.Orientation and 1 <= value <= 8:
                 return int(value)
     except struct.error:
