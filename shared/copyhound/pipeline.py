@@ -11,7 +11,7 @@ from copyhound.errors import FeaturelessError
 from copyhound.fingerprint.extraction import reference_features, upload_features
 from copyhound.fingerprint.features import Features
 from copyhound.geometry import shrink
-from copyhound.pictures import Picture
+from copyhound.pictures import Picture, encode_jpeg
 from copyhound.verification.subjects import Subject
 from copyhound.verification.verify import examine, verify, worth_verifying
 
@@ -22,6 +22,7 @@ __all__ = [
     "examine",
     "extract_reference",
     "upload_features",
+    "upload_subject",
     "verify",
     "worth_verifying",
 ]
@@ -38,19 +39,24 @@ class Work:
     preview: bytes
     """A small JPEG without metadata: the pixels that uploads are verified against."""
 
+    def subject(self) -> Subject:
+        return Subject(self.features, lambda _: decode_preview(self.preview))
+
+
+def upload_subject(picture: Picture) -> Subject:
+    return Subject(upload_features(picture), picture.frames.__getitem__)
+
 
 def decode_preview(preview: bytes) -> Pixels:
     return np.asarray(Image.open(io.BytesIO(preview)))
 
 
 def _encode_preview(pixels: Pixels) -> bytes:
-    image = Image.fromarray(shrink(pixels, PREVIEW_SIDE))
+    small = shrink(pixels, PREVIEW_SIDE)
     for quality in (90, 80, 70, 55, 40, 25, 10):
-        file = io.BytesIO()
-        image.save(file, "JPEG", quality=quality, optimize=True)
-        if file.tell() <= PREVIEW_BYTES:
+        if len(preview := encode_jpeg(small, quality, optimise=True)) <= PREVIEW_BYTES:
             break
-    return file.getvalue()
+    return preview
 
 
 def extract_reference(picture: Picture) -> Work:

@@ -26,10 +26,9 @@ def photo_folder(tmp_path, pixels):
 
 
 def as_reference(pixels):
-    work = pipeline.extract_reference(Picture.of(pixels))
-    return pipeline.Subject(work.features, lambda _: pipeline.decode_preview(work.preview))
+    return pipeline.extract_reference(Picture.of(pixels)).subject()
 
 
 def as_upload(picture):
     picture = picture if isinstance(picture, Picture) else Picture.of(np.ascontiguousarray(picture))
-    return pipeline.Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
+    return pipeline.upload_subject(picture)

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,8 @@ from hypothesis import strategies as st
 from copyhound import pipeline
 from copyhound.edits.scene import Scene
 from copyhound.errors import CopyhoundError, FeaturelessError
-from copyhound.fingerprint.features import MOST_VIEWS, Features
+from copyhound.fingerprint.extraction import CROPS
+from copyhound.fingerprint.features import Features, pack_cells, unpack_cells
 from copyhound.fingerprint.regions import find_regions
 from copyhound.geometry import Box, resize
 from copyhound.methods import describe_all, pack
@@ -22,6 +25,25 @@ def test_features_survive_storage(pixels):
     assert len(restored) >= 1
     for name, value in vars(features).items():
         assert np.array_equal(getattr(restored, name), value)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(0, 2**32))
+def test_cells_keep_their_direction_in_four_bits_a_number(seed):
+    cells = np.random.default_rng(seed).normal(size=(2, 64, 32))
+    cells /= np.linalg.norm(cells, axis=-1, keepdims=True)
+    assert (unpack_cells(pack_cells(cells)) * cells).sum(axis=-1).mean() == pytest.approx(1, abs=0.02)
+
+
+def test_features_of_format_one_are_read(pixels):
+    features = pipeline.upload_features(Picture.of(pixels["cat"]))
+    stored = struct.pack("<HH16s", 1, features.codes.shape[1], features.model.encode())
+    cells = np.rint(unpack_cells(features.cells) * 127).astype(np.int8)
+    for row in zip(
+        features.frames, features.corners, features.fingerprints, features.codes, cells, strict=True
+    ):
+        stored += b"".join(part.tobytes() for part in row)
+    assert Features.from_bytes(stored).to_bytes() == features.to_bytes()
 
 
 def test_features_of_a_later_format_are_refused(pixels):
@@ -44,7 +66,7 @@ def test_even_noise_in_a_border_is_stored_in_100_kilobytes():
     noise = np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8)
     work = pipeline.extract_reference(Picture.of(np.pad(noise, ((50, 50), (50, 50), (0, 0)))))
     descriptors = pack(describe_all(pipeline.decode_preview(work.preview), "reference"))
-    assert len(work.features) == MOST_VIEWS
+    assert len(work.features) == 9 + len(CROPS), "a border should add a view to the eight turns"
     assert len(work.features.to_bytes()) + len(work.preview) + len(descriptors) < 100_000
 
 

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 
@@ -75,12 +76,19 @@ def test_the_score_is_refitted_from_a_folder_and_finds_a_copy(photo_folder, tmp_
     )
 
 
-def test_both_networks_train_on_a_folder_and_run_without_pytorch(photo_folder, tmp_path):
+def test_a_folder_of_weights_without_a_gate_uses_the_shipped_one(photo_folder, tmp_path):
+    folder = shutil.copytree(weights.FOLDER, tmp_path / "weights", ignore=shutil.ignore_patterns("gate.onnx"))
+    command = ["compare", *[photo_folder / "astronaut-0.jpg"] * 2, "--format", "json"]
+    assert copyhound(*command, COPYHOUND_WEIGHTS=str(folder)) == copyhound(*command)
+
+
+def test_the_networks_train_on_a_folder_and_run_without_pytorch(photo_folder, tmp_path):
     if not importlib.util.find_spec("torch"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PyTorch is not installed")
     output = tmp_path / "weights"
-    for network in ("finder", "fingerprint"):
-        copyhound("train", "--output", output, network, photo_folder, "--minutes", 0.02, "--from-scratch")
+    recipes = {"gate": ["--uploads", 200], "finder": ["--from-scratch"], "fingerprint": ["--from-scratch"]}
+    for network, options in recipes.items():
+        copyhound("train", "--output", output, network, photo_folder, "--minutes", 0.02, *options)
         trained = (output / f"{network}.onnx").read_bytes()
         assert trained != (weights.FOLDER / f"{network}.onnx").read_bytes()
         assert b"networks.py" not in trained, "the exporter left source paths in the model"

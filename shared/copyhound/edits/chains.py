@@ -32,7 +32,7 @@ MARGIN: Mapping[Edit, float] = {
 }  # fmt: skip
 LAYOUT: Mapping[Edit, float] = {
     layouts.banner: 2, layouts.inset: 3, layouts.small_inset: 1.5, layouts.collage: 3,
-    layouts.photograph: 1, pages.screenshot: 3.5,
+    layouts.photograph: 1, layouts.pile: 0.7, pages.screenshot: 3.5,
 }  # fmt: skip
 WARP: Mapping[Edit, float] = {shape.twirl: 1}
 MARK: Mapping[Edit, float] = {overlays.watermark: 3, layouts.banner: 3, overlays.caption: 1}

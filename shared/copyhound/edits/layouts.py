@@ -118,3 +118,22 @@ def collage(scene: Scene, studio: Studio) -> Scene:
             cell = cell.place(studio.box(studio.uniform(0.6, 1), studio.uniform(0.6, 1)))
         sheet = sheet.with_pasted(studio.stranger(), cell)
     return sheet.with_pasted(scene, cells[0])
+
+
+def pile(scene: Scene, studio: Studio) -> Scene:
+    """Prints tossed on a table, each a little askew. Their corners may overlap."""
+    side = max(scene.width, scene.height) * 1.6
+    table = Scene.blank(side, side * studio.uniform(0.7, 1.3), studio.colour())
+    if studio.chance(0.4):
+        table = table.repainted(resize(studio.stranger().pixels, table.width, table.height))
+    prints = [scene, *(studio.stranger() for _ in range(studio.randint(1, 3)))]
+    studio.shuffle(prints)
+    rim = studio.choice([0, studio.uniform(0.02, 0.06)])
+    for picture, quarter in zip(prints, studio.arrays.permutation(UNIT_SQUARE), strict=False):
+        length = studio.uniform(0.35, 0.55) * min(table.width, table.height)
+        small = picture.repainted(scale(picture.pixels, length / max(picture.width, picture.height)))
+        framed = _pad(small, Box(rim, rim, rim, rim), Scene.blank(8, 8, (255, 255, 255)))[0]
+        turn = cv2.getRotationMatrix2D((0, 0), studio.uniform(-12, 12), 1)[:, :2]
+        corners = (UNIT_SQUARE - 0.5) * (framed.width, framed.height) @ turn.T / (table.width, table.height)
+        table = warp_corners(framed, corners + quarter * 0.44 + studio.arrays.uniform(0.22, 0.34, 2), table)
+    return table

@@ -7,7 +7,7 @@ import numpy as np
 
 from copyhound.arrays import Floats, Pixels
 from copyhound.fingerprint.content import SMALLEST_SIDE, content_box, is_featureless
-from copyhound.fingerprint.features import CELL_SCALE, FINGERPRINT_SCALE, Features, quantise
+from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features, pack_cells, quantise
 from copyhound.fingerprint.inference import embed
 from copyhound.fingerprint.regions import SAME_REGION, find_regions
 from copyhound.fingerprint.shapes import FINGERPRINT_SIDE
@@ -18,11 +18,13 @@ from copyhound.pictures import Picture
 from copyhound.weights import model_version
 
 CROPS = [
-    Box(left, top, left + 0.6, top + 0.6)
-    for left, top in ((0.2, 0.2), (0, 0), (0.4, 0), (0, 0.4), (0.4, 0.4))
+    Box(0.2, 0.2, 0.8, 0.8),
+    *(Box(left, top, left + 0.6, top + 0.6) for top in (0, 0.4) for left in (0, 0.4)),
+    *(Box(left, top, left + 0.45, top + 0.45) for top in (0.13, 0.42) for left in (0.13, 0.42)),
+    *(Box(left, 0, left + 0.55, 1) for left in (0, 0.45)),
+    *(Box(0, top, 1, top + 0.55) for top in (0, 0.45)),
 ]
-
-
+"""The middle, the corners, four tight crops and the halves."""
 DIAGONAL_SIDE = 0.95
 
 
@@ -66,7 +68,7 @@ def _describe(parts: Sequence[_Part]) -> Features:
         corners=np.array([part.corners for part in parts], np.float32).reshape(-1, 4, 2),
         fingerprints=fingerprints,
         codes=shipped_hasher().encode(fingerprints.astype(np.float32) / FINGERPRINT_SCALE),
-        cells=quantise(cells, CELL_SCALE),
+        cells=pack_cells(cells),
     )
 
 
@@ -84,7 +86,7 @@ def upload_features(picture: Picture) -> Features:
 
 
 def reference_features(pixels: Pixels) -> Features:
-    """The whole, its content in eight turns, and five crops: views cost uploads only search time."""
+    """The whole, its content in eight turns, and its crops: views cost uploads only search time."""
     wholes, content = _boxed(0, pixels, WHOLE), content_box(pixels)
     if content.overlap(WHOLE) < SAME_REGION:
         wholes += _boxed(0, pixels, content)

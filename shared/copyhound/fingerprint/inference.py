@@ -10,13 +10,12 @@ from copyhound import weights
 from copyhound.arrays import Floats, Pixels
 from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH, FINGERPRINT_SIDE, GRID
 from copyhound.geometry import resize
+from copyhound.onnx_sessions import open_session
 
 
 @cache
 def _session(name: str) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(weights.FOLDER / name, options, providers=["CPUExecutionProvider"])
+    return open_session(weights.FOLDER / name)
 
 
 def run(name: str, pixels: Pixels, side: int) -> list[Floats]:

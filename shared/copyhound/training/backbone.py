@@ -13,7 +13,7 @@ from copyhound.arrays import Floats, Pixels
 from copyhound.errors import CopyhoundError
 from copyhound.geometry import resize
 from copyhound.training.loop import DEVICE
-from copyhound.training.networks import export
+from copyhound.training.networks import blank_pictures, export
 
 # bfloat16 is several times faster where the processor has it, and far slower where it is emulated.
 _HALF = DEVICE.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -15,7 +15,9 @@ CHUNK = 1024
 def distinct(photos: Sequence[Pixels]) -> list[Pixels]:
     """Drop featureless photos, and each one whose fingerprint is close to an earlier one's."""
     photos = [photo for photo in photos if not is_featureless(photo)]
-    fingerprints = np.vstack([embed([content_box(photo).cut(photo)])[0] for photo in photos])
+    if not photos:
+        return []
+    fingerprints = embed([content_box(photo).cut(photo) for photo in photos])[0]
     closest = [
         np.tril(fingerprints[start : start + CHUNK] @ fingerprints.T, start - 1).max(axis=1)
         for start in range(0, len(photos), CHUNK)

@@ -15,7 +15,7 @@ from copyhound.edits.scene import Scene, Studio
 from copyhound.fingerprint.shapes import FINDER_SIDE, STRIDE, cell_centres
 from copyhound.geometry import Box, resize
 from copyhound.training.loop import DEVICE, run_network, train
-from copyhound.training.networks import FinderNetwork, export
+from copyhound.training.networks import FinderNetwork, blank_pictures, export
 from copyhound.training.photos import load_photos
 
 BATCH = 32
@@ -110,5 +110,5 @@ def train_finder(folders: Sequence[Path], minutes: float, output: Path, pretrain
         }
 
     train(network, losses, 1.5e-3, minutes, output / "finder.pt")
-    export(network, FINDER_SIDE, ["logits", "distances"], output / "finder.onnx")
+    export(network, blank_pictures(FINDER_SIDE), ["logits", "distances"], output / "finder.onnx")
     quantise(output / "finder.onnx", studio)

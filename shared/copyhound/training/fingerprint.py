@@ -16,7 +16,7 @@ from copyhound.edits.scene import Edit, Scene, Studio
 from copyhound.fingerprint.shapes import FINGERPRINT_LENGTH, FINGERPRINT_SIDE, GRID, cell_centres
 from copyhound.geometry import inverse, project, resize, shrink
 from copyhound.training.loop import DEVICE, run_network, train
-from copyhound.training.networks import FingerprintNetwork, export
+from copyhound.training.networks import FingerprintNetwork, blank_pictures, export
 from copyhound.training.photos import balance, load_photos
 
 BATCH = 96
@@ -160,4 +160,4 @@ def train_fingerprint(folders: Sequence[Path], minutes: float, output: Path, pre
 
     train(network, losses, 2e-3, minutes, output / "fingerprint.pt")
     whiten(network, photos, studio)
-    export(network, FINGERPRINT_SIDE, ["fingerprints", "cells"], output / "fingerprint.onnx")
+    export(network, blank_pictures(FINGERPRINT_SIDE), ["fingerprints", "cells"], output / "fingerprint.onnx")

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from copyhound.training.networks import FinderNetwork, FingerprintNetwork
+from copyhound.training.networks import Trunk
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 WARM_UP_STEPS = 100
 SETTLE_AT = 0.3
+"""From this share of a run on, the first layers rest and the rate falls."""
 CHECKPOINT_SECONDS = 60
 log = logging.getLogger(__name__)
 
@@ -49,12 +50,14 @@ class _Optimiser:
         for weight, view in self.views.items():
             view.grad = None if weight.grad is None else self._flat(weight.grad)
         for part in self.parts:
-            part.param_groups[0]["lr"] = self.rate * min(self.steps / WARM_UP_STEPS, 1, (1 - progress) / 0.7)
+            part.param_groups[0]["lr"] = self.rate * min(
+                self.steps / WARM_UP_STEPS, 1, (1 - progress) / (1 - SETTLE_AT)
+            )
             part.step()
 
 
 def train(
-    network: FinderNetwork | FingerprintNetwork,
+    network: nn.Module,
     losses: Callable[[], dict[str, Tensor]],
     rate: float,
     minutes: float,
@@ -70,8 +73,8 @@ def train(
     optimiser = _Optimiser(network, rate)
     start = time.monotonic() - spent
     while spent < minutes * 60:
-        if spent >= SETTLE_AT * minutes * 60:
-            network.trunk.settle()
+        if spent >= SETTLE_AT * minutes * 60 and isinstance(trunk := getattr(network, "trunk", None), Trunk):
+            trunk.settle()
         recent: list[dict[str, float]] = []
         pause = min(spent + CHECKPOINT_SECONDS, minutes * 60)
         while spent < pause:

@@ -1,4 +1,4 @@
-"""The two networks in PyTorch, and their export to ONNX."""
+"""The three networks in PyTorch, and their export to ONNX."""
 
 from pathlib import Path
 
@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH
+from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH, GRID, cell_centres
+from copyhound.verification.cells import TEMPERATURE
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 
@@ -25,8 +26,8 @@ class _FullPrecision(nn.Module):
         return result.to(features.dtype)
 
 
-def _block(inputs: int, outputs: int, kernel: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+def _block(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
@@ -65,7 +66,7 @@ class Trunk(nn.Module):
         first, rest = self._halves()
         scaled = (pictures.permute(0, 3, 1, 2).float() - 114) / 58
         # Without batch statistics, the first layers can take pieces that fit the processor's cache.
-        early = rest(torch.cat([*map(first, scaled.split(16))]) if self.settled else first(scaled))
+        early = rest(torch.cat([*map(first, torch.split(scaled, 16))]) if self.settled else first(scaled))
         late = self.late(early)
         return torch.cat([early, functional.interpolate(late, scale_factor=2.0)], dim=1), late
 
@@ -104,14 +105,53 @@ class FinderNetwork(nn.Module):
         return cells[..., 0], torch.sigmoid(cells[..., 1:] - 1)
 
 
-def export(network: nn.Module, side: int, outputs: list[str], path: Path) -> None:
-    example = torch.zeros((2, side, side, 3), dtype=torch.uint8)
+class GateNetwork(nn.Module):
+    """Log odds that two grids show one picture, from where each cell finds its like and how surely.
+
+    It sees only cosines and places, so it serves any fingerprint network.
+    """
+
+    WIDTH = 32
+    centres: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("centres", torch.from_numpy(cell_centres(GRID)) * 2 - 1)
+        width = self.WIDTH
+        self.body = nn.Sequential(
+            _block(9, width), _block(width, width, 3), _block(width, width, 3, 2), _block(width, 2 * width)
+        )
+        self.head = nn.Sequential(nn.Linear(2 * width + 1, width), nn.ReLU(), nn.Linear(width, 1))
+
+    def forward(self, shown: Tensor, held: Tensor, cosines: Tensor) -> Tensor:
+        likeness = shown @ held.transpose(1, 2)
+        wanted, wanting = ((likeness / TEMPERATURE).softmax(dim=axis) for axis in (2, 1))
+        origins = wanted @ self.centres
+        scatter = wanted @ self.centres.square().sum(dim=1) - origins.square().sum(dim=2)
+        sureness = [
+            (scatter + 1e-3).sqrt(),
+            3 * likeness.amax(dim=2),
+            3 * likeness.mean(dim=2),
+            (wanted * wanting).sum(dim=2),
+            wanted.amax(dim=2),
+        ]
+        clues = torch.cat([origins, self.centres.expand_as(origins), torch.stack(sureness, dim=2)], dim=2)
+        pooled = self.body(torch.unflatten(clues, 1, (GRID, GRID)).permute(0, 3, 1, 2)).mean(dim=(2, 3))
+        log_odds: Tensor = self.head(torch.cat([pooled, 8 * (cosines[:, None] - 0.3)], dim=1))[:, 0]
+        return log_odds
+
+
+def blank_pictures(side: int) -> dict[str, Tensor]:
+    return {"pictures": torch.zeros((2, side, side, 3), dtype=torch.uint8)}
+
+
+def export(network: nn.Module, example: dict[str, Tensor], outputs: list[str], path: Path) -> None:
     program = torch.onnx.export(
         network.cpu().eval().to(memory_format=torch.contiguous_format),
-        (example,),
-        input_names=["pictures"],
+        tuple(tensor.cpu() for tensor in example.values()),
+        input_names=list(example),
         output_names=outputs,
-        dynamic_shapes=({0: "count"},),
+        dynamic_shapes=({0: torch.export.Dim.DYNAMIC},) * len(example),
         verbose=False,
     )
     assert program is not None

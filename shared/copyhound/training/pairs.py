@@ -1,22 +1,15 @@
 """Runs made-up uploads through the cascade, and keeps every clue with its truth."""
 
-import multiprocessing
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cache
-from typing import ClassVar
+from dataclasses import dataclass
 
+from copyhound.fingerprint.features import Features
 from copyhound.pictures import Picture, decode
-from copyhound.pipeline import Subject, decode_preview, extract_reference, upload_features, worth_verifying
+from copyhound.pipeline import extract_reference, upload_subject, worth_verifying
 from copyhound.shortlist import Index
-from copyhound.threads import cores
+from copyhound.training.forking import forked_map
 from copyhound.training.trials import Trials
-from copyhound.verification.cells import guess_placements
-from copyhound.verification.forest import Forest
-from copyhound.verification.inspection import inspect
 from copyhound.verification.metrics import Metrics
-from copyhound.verification.verify import INSPECT_ABOVE, prior_of
+from copyhound.verification.verify import look_at
 
 MEASURED_EVERY = 4
 """The published metrics are slow and have few weights to fit, so only some uploads get them."""
@@ -29,60 +22,42 @@ class Pair:
     group: str
     is_copy: bool
     shortlisted: bool
-    cells: dict[str, float] | None = None
-    pixels: dict[str, float] | None = None
-    metrics: dict[str, float | None] | None = None
+    prior: float
+    clues: dict[str, float] | None
+    metrics: dict[str, float | None] | None
 
 
 class Collector:
-    _forked: ClassVar["Collector"]
+    """A catalogue of the trials' references."""
 
     def __init__(self, trials: Trials) -> None:
         self.trials = trials
-        self.gate: Forest | None = None
-        """Until it is set, only the cells' clues are gathered."""
-        self.works = [extract_reference(Picture.of(pixels)) for pixels in trials.references]
+        self.works = forked_map(
+            lambda number: extract_reference(Picture.of(trials.references[number])),
+            range(len(trials.references)),
+        )
         self.index = Index()
         for number, work in enumerate(self.works):
             self.index.add(str(number), work.features)
 
-    def reference(self, number: int) -> Subject:
-        work = self.works[number]
-        return Subject(work.features, cache(lambda _: decode_preview(work.preview)))
+    def shortlist(self, upload: Features) -> set[int]:
+        return {int(found.reference_id) for found in worth_verifying(self.index.search(upload))}
 
     def pairs(self, number: int) -> list[Pair]:
         """The shortlisted pairs of one upload, and the pair that it was made for even if that was not."""
         trial = self.trials.upload(number)
-        picture = decode(trial.jpeg)
-        upload = Subject(upload_features(picture), picture.frames.__getitem__)
-        shortlist = {int(found.reference_id) for found in worth_verifying(self.index.search(upload.features))}
-        references = shortlist | {other for other in (trial.reference, trial.lure) if other is not None}
-        pairs = (
-            Pair(number, other, trial.group, other == trial.reference, other in shortlist)
-            for other in references
-        )
-        return [self._with_clues(pair, upload) for pair in pairs if pair.reference != self.trials.twin(trial)]
+        upload = upload_subject(decode(trial.jpeg))
+        shortlist, pairs = self.shortlist(upload.features), []
+        intended = {other for other in (trial.reference, trial.lure) if other is not None}
+        for other in sorted((shortlist | intended) - {self.trials.twin(trial)}):
+            reference = self.works[other].subject()
+            prior, inspection = look_at(upload, reference)
+            clues, metrics = inspection.clues if inspection else None, None
+            if inspection and number % MEASURED_EVERY == 0:
+                metrics = Metrics(upload).of_shared_part(reference, inspection)
+            is_copy = other == trial.reference
+            pairs.append(Pair(number, other, trial.group, is_copy, other in shortlist, prior, clues, metrics))
+        return pairs
 
-    def _with_clues(self, pair: Pair, upload: Subject) -> Pair:
-        reference = self.reference(pair.reference)
-        if not (guesses := guess_placements(upload.features, reference.features)):
-            return pair
-        pair = replace(pair, cells=guesses[0].clues)
-        if self.gate is None or (prior := prior_of(guesses[0], self.gate)) < INSPECT_ABOVE:
-            return pair
-        if not (inspection := inspect(reference.pixels(0), upload.pixels, guesses, prior)):
-            return pair
-        pair = replace(pair, pixels=inspection.clues)
-        if pair.upload % MEASURED_EVERY == 0:
-            return replace(pair, metrics=Metrics(upload).of_shared_part(reference, inspection))
-        return pair
-
-    @classmethod
-    def _pairs_in_child(cls, number: int) -> list[Pair]:
-        return cls._forked.pairs(number)
-
-    def collect(self, uploads: Sequence[int]) -> list[Pair]:
-        """On every core. The children are forked, so they share the photos."""
-        Collector._forked = self
-        with ProcessPoolExecutor(cores(), multiprocessing.get_context("fork")) as pool:
-            return [pair for pairs in pool.map(self._pairs_in_child, uploads, chunksize=20) for pair in pairs]
+    def collect(self, uploads: int) -> list[Pair]:
+        return [pair for pairs in forked_map(self.pairs, range(uploads)) for pair in pairs]

@@ -1,7 +1,7 @@
-"""The recipe for the score: two forests and the fusion, fitted on photos that the networks never saw."""
+"""The recipe for the score: a forest and the fusion, fitted on photos that the networks never saw."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,8 +20,8 @@ from copyhound.verification.verify import MEASURE_ABOVE
 
 # Holding these clues to one direction keeps the trees sensible on edits that they never met.
 FOR_COPY = (
-    "cosine", "_support", "inliers", "_mean", "_size", "_low", "_median", "_high", "_agreeing", "_exact",
-    "_middle", "agreeing_area", "carried_agreement", "blocks_found", "blocks_still", "edge_step",
+    "cosine", "gate", "_support", "inliers", "_mean", "_size", "_low", "_median", "_high", "_agreeing",
+    "_exact", "_middle", "agreeing_area", "carried_agreement", "blocks_found", "blocks_still", "edge_step",
 )  # fmt: skip
 AGAINST_COPY = ("_drift", "_drifting", "edge_likeness", "edges_continued", "colour_unexplained", "_shortfall")
 LURES = ("same-scene", "shared-mark")
@@ -47,18 +47,14 @@ def as_forest(model: HistGradientBoostingClassifier, names: Sequence[str]) -> Fo
     )
 
 
-def _fit_forest(
-    pairs: Sequence[Pair], clues: Sequence[Mapping[str, float]], trees: int
-) -> tuple[Forest, Floats]:
+def _fit_forest(pairs: Sequence[Pair]) -> tuple[Forest, Floats]:
     """The forest, and each pair's log odds from forests that never saw its reference."""
-    names = list(clues[0])
-    table, truth = (
-        np.array([[row[name] for name in names] for row in clues]),
-        [pair.is_copy for pair in pairs],
-    )
+    clues = [pair.clues or {} for pair in pairs]
+    names, truth = list(clues[0]), [pair.is_copy for pair in pairs]
+    table = np.array([[row[name] for name in names] for row in clues])
     model = HistGradientBoostingClassifier(
-        max_iter=trees,
-        learning_rate=16 / trees if trees > 100 else 0.15,
+        max_iter=400,
+        learning_rate=0.04,
         max_depth=5,
         max_features=0.3,
         l2_regularization=3,
@@ -106,20 +102,14 @@ def _fit_fusion(pairs: Sequence[Pair], pixel_odds: Floats) -> Fusion:
 def _without_natural_copies(pairs: Sequence[Pair]) -> list[Pair]:
     """Collections hold crops of their own pictures. Where one shows itself, chance matches prove nothing."""
     by_chance = [pair for pair in pairs if not pair.is_copy and pair.group not in LURES]
-    copied = {pair.reference for pair in by_chance if pair.pixels and pair.pixels["fine_mean"] > NATURAL_COPY}
+    copied = {pair.reference for pair in by_chance if pair.clues and pair.clues["fine_mean"] > NATURAL_COPY}
     return [pair for pair in pairs if pair.is_copy or pair.group in LURES or pair.reference not in copied]
 
 
-def fit_gate(pairs: Sequence[Pair]) -> Forest:
-    """Second photographs rightly pass this gate, so they do not count against it."""
-    guessed = [pair for pair in pairs if pair.cells and pair.shortlisted and pair.group != "same-scene"]
-    return _fit_forest(guessed, [pair.cells or {} for pair in guessed], trees=60)[0]
-
-
-def fit_scorer(gate: Forest, pairs: Sequence[Pair]) -> tuple[Scorer, dict[tuple[int, int], float]]:
+def fit_scorer(pairs: Sequence[Pair]) -> tuple[Scorer, dict[tuple[int, int], float]]:
     """The scorer, and the pixel model's log odds for each (upload, reference) when left out of its fit."""
-    inspected = _without_natural_copies([pair for pair in pairs if pair.pixels])
-    pixels, odds = _fit_forest(inspected, [pair.pixels or {} for pair in inspected], trees=400)
+    inspected = _without_natural_copies([pair for pair in pairs if pair.clues])
+    pixels, odds = _fit_forest(inspected)
     measured = [
         row for row, pair in enumerate(inspected) if pair.metrics and probability(odds[row]) >= MEASURE_ABOVE
     ]
@@ -127,10 +117,9 @@ def fit_scorer(gate: Forest, pairs: Sequence[Pair]) -> tuple[Scorer, dict[tuple[
     unseen = {
         (pair.upload, pair.reference): float(value) for pair, value in zip(inspected, odds, strict=True)
     }
-    return Scorer(gate, pixels, fusion), unseen
+    return Scorer(pixels, fusion), unseen
 
 
 def train_score(folders: Sequence[Path], second_shots: Sequence[Path], uploads: int, output: Path) -> None:
-    collector = Collector(make_trials(folders, second_shots, seed=0))
-    collector.gate = fit_gate(collector.collect(range(uploads, uploads + uploads // 3)))
-    fit_scorer(collector.gate, collector.collect(range(uploads)))[0].save(output / FILE_NAME)
+    pairs = Collector(make_trials(folders, second_shots, seed=0)).collect(uploads)
+    fit_scorer(pairs)[0].save(output / FILE_NAME)

@@ -13,6 +13,7 @@ from copyhound.edits import chains, layouts, overlays, pages, shape, tone
 from copyhound.edits.scene import Edit, Scene, Studio
 from copyhound.errors import CopyhoundError
 from copyhound.geometry import UNIT_SQUARE, Box, area_of, inverse, project, resize, scale
+from copyhound.pictures import encode_jpeg
 from copyhound.training.distinct import distinct
 from copyhound.training.photos import load_photos, load_second_shots
 
@@ -37,8 +38,7 @@ class Trial:
 
 
 def _jpeg(pixels: Pixels, studio: Studio) -> bytes:
-    options = [cv2.IMWRITE_JPEG_QUALITY, studio.randint(60, 92)]
-    return cv2.imencode(".jpg", pixels[..., ::-1], options)[1].tobytes()
+    return encode_jpeg(pixels, studio.randint(60, 92))
 
 
 def _reshoot(photo: Pixels, studio: Studio, view: Box) -> Scene:
@@ -50,6 +50,20 @@ def _reshoot(photo: Pixels, studio: Studio, view: Box) -> Scene:
     scene = shape.bend(scene, studio, float(np.exp(studio.uniform(np.log(0.002), np.log(0.02)))))
     grain = studio.arrays.normal(0, studio.uniform(0.5, 4), photo.shape)
     return tone.adjust(Scene((scene.pixels + grain).clip(0, 255).astype(np.uint8)), studio)
+
+
+def _things_move(scene: Scene, studio: Studio) -> Scene:
+    """Between two shots people walk and leaves sway: soft patches show what lay a little way off."""
+    pixels = scene.pixels
+    for _ in range(studio.randint(2, 6)):
+        reach = studio.uniform(0.01, 0.12) * scene.width
+        moved = np.roll(scene.pixels, studio.arrays.uniform(-reach, reach, 2).astype(int), axis=(0, 1))
+        patch = np.zeros((48, 48), np.float32)
+        axes = (studio.uniform(5, 16), studio.uniform(10, 30))
+        cv2.ellipse(patch, (studio.arrays.uniform(4, 44, 2).tolist(), axes, studio.uniform(-30, 30)), [1], -1)
+        weight = resize(patch, scene.width, scene.height)
+        pixels = cv2.blendLinear(moved, pixels, weight, 1 - weight)
+    return scene.repainted(pixels)
 
 
 class Trials:
@@ -108,6 +122,10 @@ class Trials:
         view = studio.box(side, side)
 
         def imitate(other: Studio) -> Scene:
+            if other.chance(0.3):
+                # Zoomed in, only what has moved tells a second shot from a crop.
+                closer = view.place(other.box(*[other.uniform(0.55, 0.98)] * 2))
+                return _things_move(_reshoot(photo, other, closer), other)
             shot = view
             while (
                 max(
@@ -121,7 +139,7 @@ class Trials:
                 shot_side = other.uniform(0.7, 0.95)
                 shot = other.box(shot_side, shot_side)
             scene = _reshoot(photo, other, shot)
-            return overlays.cover(scene, other) if other.chance(0.15) else scene
+            return chains.apply(chains.draw(other, ({overlays.cover: 1, _things_move: 2}, 0.4)), scene, other)
 
         self._add(scale(view.cut(photo), 1 / side), "imitated", imitate)
 

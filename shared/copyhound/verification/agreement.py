@@ -43,7 +43,7 @@ class Band:
 
 def _compare_bands(overlap: Overlap) -> list[Band]:
     """Local correlation in each octave, finest first, with the sign turned for a negative."""
-    layers: Floats = cv2.merge(overlap.in_grey().cut(SIDE, SIDE)).astype(np.float32)
+    layers: Floats = cv2.merge(overlap.in_grey.cut(SIDE, SIDE)).astype(np.float32)
     mask = overlap.mask(SIDE, SIDE).astype(np.float32)
     inside = cv2.resize(mask, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA).ravel() > 0.9
     sums = []
@@ -97,6 +97,22 @@ def _mark_clues(band: Band) -> dict[str, float]:
     }
 
 
+def _change_clues(overlap: Overlap, band: Band) -> dict[str, float]:
+    """What replaced the parts that disagree? A sticker is foreign; what moved in a scene is of its kind."""
+    held, shown = (cut.reshape(-1, 3).astype(np.float32) for cut in overlap.cut(BLOCKS, BLOCKS))
+    changed = (band.correlation < 0.4).astype(np.float32)
+    inputs, trust = np.column_stack([held, np.ones(len(held))]), (band.inside * (1.02 - changed))[:, None]
+    expected = inputs @ np.linalg.lstsq(inputs * trust, shown * trust, rcond=None)[0]
+    distances = np.abs(shown[:, None] - expected[::2]).sum(axis=2)
+    contrast = np.log((band.shown + 0.3) / (band.held + 0.3))
+    return {
+        "changed_area": band.mean(changed),
+        "changed_foreign": band.mean(distances.min(axis=1), changed) / float(expected.std(axis=0).mean() + 2),
+        "changed_contrast": band.mean(np.abs(contrast - band.mean(contrast, 1 - changed)), changed),
+        "kept_mean": band.mean(band.correlation, 1 - changed),
+    }
+
+
 def _carried_clues(overlap: Overlap, band: Band) -> dict[str, float]:
     """If the reference is itself a page or a frame around pictures, a copy has those pictures too."""
     overall, centres = band.mean(band.correlation), project(overlap.box.matrix, CENTRES)
@@ -111,7 +127,7 @@ def _carried_clues(overlap: Overlap, band: Band) -> dict[str, float]:
 
 def _parallax_clues(overlap: Overlap) -> dict[str, float]:
     """No one map fits a second photograph everywhere: its blocks match best a little off their place."""
-    shifts = find_shifts(overlap.in_grey(), 224, 24, 4)
+    shifts = find_shifts(overlap.in_grey, 224, 24, 4)
     sure = shifts.correlations > 0.55
     drift = np.linalg.norm(shifts.found - shifts.centres, axis=1)[sure] * 224
     searched = shifts.searched + 2
@@ -164,6 +180,7 @@ def agreement_clues(overlap: Overlap) -> dict[str, float]:
     return (
         clues
         | _mark_clues(bands[1])
+        | _change_clues(overlap, bands[1])
         | _carried_clues(overlap, bands[1])
         | _parallax_clues(overlap)
         | _learned_clues(overlap)

@@ -121,7 +121,7 @@ def _rematch_cells(overlap: Overlap) -> Overlap:
 
 def align(rough: Overlap, persist: bool) -> tuple[Overlap, int]:
     """The refined overlap, and the number of blocks, of 64, that agree with it at a coarse scale."""
-    grey = rough.in_grey()
+    grey = rough.in_grey
     best, inliers = _refine(grey, 96, 18, 7, 1.3)
     if inliers < SURE_INLIERS and persist:
         second = _refine(replace(grey, matrix=_rematch_cells(rough).matrix), 96, 20, 10, 1.3)

@@ -1,22 +1,22 @@
-"""The first check of a candidate: do the two grids of cells agree on one affine map?
+"""Guesses where a reference lies in an upload, from an affine map between two grids of cells."""
 
-It reads no pixels and takes a fifth of a millisecond, so it can run on every upload.
-"""
-
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from copyhound.arrays import Floats, Integers, Matrix
-from copyhound.fingerprint.features import CELL_SCALE, FINGERPRINT_SCALE, Features
+from copyhound.fingerprint.features import Features, unpack_cells
 from copyhound.fingerprint.shapes import GRID, cell_centres
 from copyhound.geometry import inverse, onto
+from copyhound.verification.gate import Leads
 
 TEMPERATURE = 0.06
 TOLERANCE = 0.55 / GRID
-MOST_GUESSES = 3
-DOUBTFUL_COSINE = 0.33
+SURE_ODDS = 3
+LEAST_SHARE = 0.05
+"""A lead is followed if its odds are this share of the best one's."""
 CENTRES = cell_centres(GRID)
 NEIGHBOURS = (np.abs(CENTRES[:, None] - CENTRES).max(axis=2) < 1.5 / GRID).astype(np.float32)
 
@@ -31,10 +31,6 @@ class Guess:
     matrix: Matrix
     """From the reference to the upload."""
     clues: dict[str, float]
-
-    @property
-    def support(self) -> float:
-        return self.clues["cell_support"]
 
 
 def _support_clues(cosines: Floats, agreeing: Integers) -> dict[str, float]:
@@ -87,20 +83,15 @@ def match_grids(shown: Floats, held: Floats) -> tuple[Matrix, dict[str, float]] 
     return inverse(np.vstack([affine, [0, 0, 1]])), clues
 
 
-def guess_placements(upload: Features, reference: Features) -> list[Guess]:
-    """Guesses from the closest pairs of a region and a view, best supported first."""
-    cosines = upload.fingerprints.astype(np.float32) @ reference.fingerprints.T.astype(np.float32)
-    cosines /= FINGERPRINT_SCALE**2
-    guesses, top = [], float(cosines.max(initial=0))
-    for pair in np.argsort(-cosines, axis=None, kind="stable")[:MOST_GUESSES].tolist():
-        region, view = divmod(pair, len(reference))
-        # A closer pair earns more tries.
-        if cosines[region, view] < top - max(top - DOUBTFUL_COSINE, 0) / 2 - 0.01:
-            break
-        shown, held = upload.cells[region], reference.cells[view]
-        if matched := match_grids(shown / np.float32(CELL_SCALE), held / np.float32(CELL_SCALE)):
+def guess_placements(upload: Features, reference: Features, leads: Leads, odds: Floats) -> Iterator[Guess]:
+    """A guess from each promising lead, likeliest first."""
+    shared = {"cosine": float(leads.cosines[0]), "gate": float(np.log(odds.sum()))}
+    # Of leads that are all sure, the closest comes first: its region fits the copy best.
+    odds = np.minimum(odds, SURE_ODDS)
+    for lead in np.argsort(-odds, kind="stable")[: np.count_nonzero(odds >= LEAST_SHARE * odds.max())]:
+        region, view = leads.regions[lead], leads.views[lead]
+        if matched := match_grids(unpack_cells(upload.cells[region]), unpack_cells(reference.cells[view])):
             between, clues = matched
             window = onto(upload.corners[region])
             matrix = window @ between @ inverse(onto(reference.corners[view]))
-            guesses.append(Guess(int(upload.frames[region]), window, matrix, clues | {"cosine": top}))
-    return sorted(guesses, key=lambda guess: -guess.support)
+            yield Guess(int(upload.frames[region]), window, matrix, clues | shared)

@@ -29,7 +29,7 @@ def settle_extent(overlap: Overlap) -> Overlap:
     if area_of(wide.outline) < 1.03 * area_of(overlap.outline):
         return wide or overlap
     visible = wide.mask(SIDE, SIDE)
-    held, shown = (texture(grey, visible) for grey in wide.in_grey().cut(SIDE, SIDE))
+    held, shown = (texture(grey, visible) for grey in wide.in_grey.cut(SIDE, SIDE))
     matched = rasterise(project(inverse(wide.box.matrix), overlap.outline), SIDE, SIDE) > 0
     strength = (held * shown)[matched].sum() / (np.square(held[matched]).sum() + 1)
     if abs(strength) < 0.1:

@@ -1,7 +1,8 @@
 """The close look at a candidate: align it, settle how far the copy extends, and gather every clue."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from copyhound.arrays import Pixels
 from copyhound.geometry import area_of
@@ -12,7 +13,8 @@ from copyhound.verification.extent import settle_extent
 from copyhound.verification.overlap import Overlap
 from copyhound.verification.surroundings import surroundings_clues
 
-PERSIST_ABOVE = 0.2
+PERSIST_ABOVE = 0.05
+EVERY_GUESS_ABOVE = 0.3
 LEAST_INLIERS = 13
 REALIGN_ABOVE = 1.25
 
@@ -25,13 +27,11 @@ class Inspection:
 
 
 def inspect(
-    reference: Pixels, upload: Callable[[int], Pixels], guesses: Sequence[Guess], prior: float
+    reference: Pixels, upload: Callable[[int], Pixels], guesses: Iterable[Guess], prior: float
 ) -> Inspection | None:
     """Follow the guess that aligns best, trying harder for a likelier pair. None if none aligns."""
     aligned, persist = [], prior >= PERSIST_ABOVE
-    for guess in guesses if persist else guesses[:1]:
-        if guess.support < 0.6 * guesses[0].support:
-            break
+    for guess in guesses if prior >= EVERY_GUESS_ABOVE else islice(guesses, 1):
         if rough := Overlap(reference, upload(guess.frame), guess.matrix, guess.window):
             overlap, inliers = align(rough, persist)
             aligned.append((inliers, guess, overlap))

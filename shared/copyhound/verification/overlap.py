@@ -75,6 +75,7 @@ class Overlap:
         """Follow a map from the reference's cut to the upload's."""
         return replace(self, matrix=self.matrix @ self.box.matrix @ correction @ inverse(self.box.matrix))
 
+    @cached_property
     def in_grey(self) -> "Overlap":
         reference, upload = (
             cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (self.reference, self.upload)

@@ -10,9 +10,11 @@ import numpy as np
 
 from copyhound import weights
 from copyhound.arrays import Floats, Integers
+from copyhound.errors import CopyhoundError
 from copyhound.verification.forest import Forest
 
 FILE_NAME = "score.npz"
+FORMAT = 1
 
 
 def probability(log_odds: float) -> float:
@@ -42,8 +44,6 @@ class Fusion:
 
 @dataclass(frozen=True)
 class Scorer:
-    cells: Forest
-    """Decides, from stored features alone, whether the pixels are worth a look."""
     pixels: Forest
     fusion: Fusion
 
@@ -53,20 +53,18 @@ class Scorer:
             for part, model in vars(self).items()
             for name, array in vars(model).items()
         }
-        np.savez_compressed(path, **arrays)
+        np.savez_compressed(path, format=FORMAT, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Scorer":
         with np.load(path) as arrays:
+            if arrays.get("format", 1) > FORMAT:
+                raise CopyhoundError(f"{path} needs a newer copyhound")
 
             def part(name: str, model: type[Forest | Fusion]) -> list[Floats]:
                 return [arrays[f"{name}.{field.name}"] for field in fields(model)]
 
-            return cls(
-                Forest(*part("cells", Forest)),
-                Forest(*part("pixels", Forest)),
-                Fusion(*part("fusion", Fusion)),
-            )
+            return cls(Forest(*part("pixels", Forest)), Fusion(*part("fusion", Fusion)))
 
 
 @cache

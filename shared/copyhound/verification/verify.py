@@ -3,6 +3,7 @@
 A score depends on its pair alone, so it means the same in a catalogue of one and of a million.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -11,20 +12,23 @@ from typing import TypeAlias
 from copyhound.arrays import Pixels
 from copyhound.findings import Candidate, Finding
 from copyhound.methods import METHODS
-from copyhound.verification.cells import Guess, guess_placements
+from copyhound.verification.cells import guess_placements
 from copyhound.verification.evidence import edits_seen, regions
-from copyhound.verification.forest import Forest
-from copyhound.verification.inspection import PERSIST_ABOVE, inspect
+from copyhound.verification.gate import Leads
+from copyhound.verification.inspection import EVERY_GUESS_ABOVE, Inspection, inspect
 from copyhound.verification.metrics import Metrics, aligned_cuts
 from copyhound.verification.scoring import probability, shipped_scorer
 from copyhound.verification.subjects import Subject
 
 Classifier: TypeAlias = Callable[[Pixels, str], float | None]
 
-LEAST_COSINE = 0.29
+LEAST_COSINE = 0.27
 STRONG_COSINE = 0.5
-MOST_WEAK_CANDIDATES = 5
-INSPECT_ABOVE = 0.03
+SURE_COSINE = 0.65
+MOST_WEAK_CANDIDATES = 8
+INSPECT_ABOVE = 0.01
+UNALIGNED = 0.05
+"""The share of its chance that a pair keeps if its pixels do not align."""
 MEASURE_ABOVE = 0.05
 
 
@@ -35,10 +39,21 @@ def worth_verifying(candidates: Sequence[Candidate]) -> list[Candidate]:
     return strong + weak[:MOST_WEAK_CANDIDATES]
 
 
-def prior_of(guess: Guess, gate: Forest) -> float:
-    """Repeating patterns confuse the cells, so a strong cosine earns a thorough look whatever they say."""
-    prior = probability(gate.log_odds(guess.clues))
-    return max(prior, PERSIST_ABOVE) if guess.clues["cosine"] >= STRONG_COSINE else prior
+def look_at(upload: Subject, reference: Subject) -> tuple[float, Inspection | None]:
+    """The chance of a copy so far, and the pixels' clues if the pair passes the gate and aligns."""
+    if not upload.features:
+        return 0.0, None
+    leads = Leads.between(upload.features, reference.features)
+    odds = leads.odds(upload.features, reference.features)
+    prior = probability(math.log(odds.sum()))
+    if leads.cosines[0] >= SURE_COSINE:
+        # Repeating patterns confuse the cells, so such a pair earns a thorough look whatever they say.
+        prior = max(prior, EVERY_GUESS_ABOVE)
+    if prior < INSPECT_ABOVE:
+        return prior, None
+    guesses = guess_placements(upload.features, reference.features, leads, odds)
+    inspection = inspect(reference.pixels(0), upload.pixels, guesses, prior)
+    return prior if inspection else prior * UNALIGNED, inspection
 
 
 def _decoding_once(subject: Subject) -> Subject:
@@ -46,17 +61,10 @@ def _decoding_once(subject: Subject) -> Subject:
 
 
 def _check(metrics: Metrics, reference: Subject, reference_id: str, classify: Classifier | None) -> Finding:
-    scorer, upload = shipped_scorer(), metrics.upload
-    guesses = guess_placements(upload.features, reference.features)
-    if not guesses:
-        return Finding(reference_id, 0.0)
-    prior = prior_of(guesses[0], scorer.cells)
-    if prior < INSPECT_ABOVE:
-        return Finding(reference_id, prior)
-    reference = _decoding_once(reference)
-    inspection = inspect(reference.pixels(0), upload.pixels, guesses, prior)
+    scorer, reference = shipped_scorer(), _decoding_once(reference)
+    chance, inspection = look_at(metrics.upload, reference)
     if inspection is None:
-        return Finding(reference_id, prior * INSPECT_ABOVE)
+        return Finding(reference_id, chance)
     log_odds = scorer.pixels.log_odds(inspection.clues)
     if probability(log_odds) < MEASURE_ABOVE:
         return Finding(reference_id, probability(log_odds))

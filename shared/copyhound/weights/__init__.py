@@ -5,13 +5,14 @@ import os
 from functools import cache
 from pathlib import Path
 
-FOLDER = Path(os.environ.get("COPYHOUND_WEIGHTS") or Path(__file__).parent)
+SHIPPED = Path(__file__).parent
+FOLDER = Path(os.environ.get("COPYHOUND_WEIGHTS") or SHIPPED)
 """Another folder holds weights that `copyhound train` made."""
 
 
 @cache
 def model_version() -> str:
-    """Changes whenever the same picture would get other features."""
+    """Changes with the weights that features are made by."""
     digest = hashlib.sha256()
     for name in ("finder.onnx", "fingerprint.onnx", "hash.npz"):
         with (FOLDER / name).open("rb") as file:

@@ -11,6 +11,9 @@ from copyhound.cli.steps import log_steps
 from copyhound.threads import use_one_thread
 
 scratch_option = click.option("--from-scratch", is_flag=True, help="Do not start from ImageNet weights.")
+uploads_option = click.option(
+    "--uploads", type=click.IntRange(200), default=12_000, show_default=True, help="How many to make."
+)
 MINUTES = click.FloatRange(0, min_open=True)
 
 
@@ -26,8 +29,8 @@ MINUTES = click.FloatRange(0, min_open=True)
 def command(context: click.Context, output: Path) -> None:
     """Train weights on any folders of photos.
 
-    Each step builds on those before it: finder, fingerprint, hash, score. The output folder starts as
-    a copy of the shipped weights, and COPYHOUND_WEIGHTS puts it to use.
+    Each step builds on those before it: finder, fingerprint, hash, gate, score. The output folder
+    starts as a copy of the shipped weights, and COPYHOUND_WEIGHTS puts it to use.
     """
     output.mkdir(parents=True, exist_ok=True)
     for shipped in (Path(__file__).parents[2] / "weights").iterdir():
@@ -74,10 +77,21 @@ def hash_(output: Path, photos: tuple[Path, ...]) -> None:
 
 @command.command()
 @options.photos_argument
+@uploads_option
+@click.option("--minutes", type=MINUTES, default=2, show_default=True)
+@click.pass_obj
+def gate(output: Path, photos: tuple[Path, ...], uploads: int, minutes: float) -> None:
+    """The first check of a candidate, from photos that the networks never saw. Run again, it resumes."""
+    use_one_thread()
+    from copyhound.training.gate import train_gate
+
+    train_gate(photos, uploads, minutes, output)
+
+
+@command.command()
+@options.photos_argument
 @options.second_shots_option
-@click.option(
-    "--uploads", type=click.IntRange(200), default=12_000, show_default=True, help="How many to make."
-)
+@uploads_option
 @click.pass_obj
 def score(output: Path, photos: tuple[Path, ...], second_shots: tuple[Path, ...], uploads: int) -> None:
     """The score, from photos that the networks never saw."""
