@@ -57,5 +57,5 @@ class Backbone:
     def to_onnx(self) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "backbone.onnx")
-            export(self._network, self.side, ["features"], path)
+            export(self._network, blank_pictures(self.side), ["features"], path)
             return path.read_bytes()
