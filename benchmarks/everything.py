@@ -1,6 +1,6 @@
 """Times every feature through each interface, and prints the tables of docs/speed.md.
 
-    python benchmarks/everything.py PHOTOS [--large CATALOGUE] [--uploads 20000] [--only command library]
+    python -m benchmarks.everything PHOTOS [--large CATALOGUE] [--uploads 20000] [--only command library]
 
 PHOTOS is a folder of at least 400 unrelated photos. Some become references, and the rest are uploads,
 linked as often as it takes. CATALOGUE is a large one, of other photos, which is left as it is.
@@ -8,14 +8,15 @@ linked as often as it takes. CATALOGUE is a large one, of other photos, which is
 
 import argparse
 import os
-import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,9 @@ from copyhound.threads import cores, use_one_thread
 
 COPYHOUND = Path(sys.executable).with_name("copyhound")
 PROJECT = Path(__file__).resolve().parents[1]
+SHARES = {"few": 10, "some": 5, "many": 1}
+"""Each folder of uploads has one in this many."""
+OTHER_FORMATS = {"webp": {"method": 0}, "avif": {"speed": 10}, "png": {"compress_level": 1}}
 
 
 class Cost(NamedTuple):
@@ -65,91 +69,98 @@ def link(folder, photos):
 
 
 def prepare(options):
-    from PIL import Image, ImageOps
+    from PIL import Image
 
-    from copyhound.files import find_pictures
+    from benchmarks.material import camera_sized, edited, repost, thumbnail
+    from copyhound.photos import shuffled_photos
 
-    photos = find_pictures([options.photos]).pictures
-    random.Random(0).shuffle(photos)
+    photos = shuffled_photos([options.photos])
     references, strangers = photos[: options.references], photos[options.references :]
     link("references", references)
-    link("some", islice(cycle(strangers), options.uploads // 5))
-    link("many", islice(cycle(strangers), options.uploads))
-
-    def write(folder, sources, edit):
+    for name, share in SHARES.items():
+        link(name, islice(cycle(strangers), options.uploads // share))
+    for folder, sources, edit in (
+        ("copies", references[:50], repost),
+        ("thumbnails", strangers[:200], thumbnail),
+        ("huge", strangers[:3], camera_sized),
+    ):
         Path(folder).mkdir()
         for number, source in enumerate(sources):
-            edit(Image.open(source).convert("RGB")).save(f"{folder}/{number}.jpg", quality=85)
-
-    def repost(photo):
-        return ImageOps.mirror(ImageOps.crop(photo, min(photo.size) // 10))
-
-    def enlarge(photo):
-        # A camera's grain, without which a large JPEG decodes unfairly fast.
-        grain = Image.effect_noise((6000, 4000), 60).convert("RGB")
-        return Image.blend(photo.resize((6000, 4000), Image.Resampling.BILINEAR), grain, 0.1)
-
-    write("copies", references[:50], repost)
-    write("thumbnails", strangers[:200], lambda photo: ImageOps.contain(photo, (128, 128)))
-    write("huge", strangers[:3], enlarge)
+            Path(folder, f"{number}.jpg").write_bytes(edited(source, edit))
+    for suffix, quickly in OTHER_FORMATS.items():
+        Image.open("huge/0.jpg").save(f"huge.{suffix}", **quickly)
     if options.large:
         shutil.copytree(options.large, "large", ignore=shutil.ignore_patterns("blobs"))
         shutil.copytree(options.large / "blobs", "large/blobs", copy_function=os.link)
 
 
-def stored_bytes(catalogue):
-    files = [path for path in Path(catalogue).rglob("*") if path.is_file() and "originals" not in path.parts]
-    return sum(path.stat().st_size for path in files)
+def print_storage(catalogue):
+    """A reference's own files, and an equal share of the database and the index."""
+    sizes = Counter()
+    for path in Path(catalogue).rglob("*"):
+        if path.is_file() and "originals" not in path.parts:
+            sizes[path.name if "blobs" in path.parts else "shared"] += path.stat().st_size
+    shared = sizes.pop("shared") / len(sizes)
+    mean, most = ((shared + size) / 1000 for size in (statistics.mean(sizes.values()), max(sizes.values())))
+    print(f"A reference beside its original: {mean:.1f} kB on average, {most:.1f} at most")
+
+
+def time_catalogue_commands(count):
+    each = partial(row, count=count)
+    each(f"`register`, {count} photos", "register", "small", "references")
+    each("the same, `--descriptors lazy`", "register", "lazy", "references", "--descriptors", "lazy")
+    each("the same again, with nothing new", "register", "small", "references")
+    each("`export`", "export", "small", "small.zip")
+    each("`import`", "import", "imported", "small.zip")
+    for folder in [*Path("lazy/index").glob("*"), *Path("lazy/blobs/features").glob("*")]:
+        folder.rename(folder.with_name("earlier"))
+    each("the first `scan` after a change of model", "scan", "lazy", "thumbnails/0.jpg")
+
+
+def time_scan(what, catalogue, folder, *arguments):
+    count = len(list(Path(folder).iterdir()))
+    return row(what.format(count), "scan", catalogue, folder, *arguments, count=count)
+
+
+def time_cores(catalogue, folder):
+    """The cost on all cores, and how many times as fast as one they are."""
+    alone = time_scan("`scan --jobs 1`, {:,} uploads", catalogue, folder, "--jobs", 1)
+    shared = time_scan(f"the same on {cores()} cores", catalogue, folder)
+    return shared, f"{alone.seconds / shared.seconds:.2f}"
 
 
 def time_commands(options):
-    references, some, many = options.references, options.uploads // 5, options.uploads
-    stranger, one = min(Path("some").iterdir()), ("--jobs", 1)
+    stranger, work = min(Path("some").iterdir()), min(Path("references").iterdir())
     print("| command | wall, s | CPU for each picture, ms | peak memory, MB |\n|---|--:|--:|--:|")
     row("`--help`", "--help", times=5)
-    row(f"`register`, {references} photos", "register", "small", "references", count=references)
-    row(
-        "the same, `--descriptors lazy`",
-        "register",
-        "lazy",
-        "references",
-        "--descriptors",
-        "lazy",
-        count=references,
-    )
-    row("the same again, with nothing new", "register", "small", "references", count=references)
-    row("`export`", "export", "small", "small.zip", count=references)
-    row("`import`", "import", "imported", "small.zip", count=references)
-    row(f"`scan` of one upload against the {references} as a folder", "scan", "references", stranger)
+    row("`compare --evidence`", "compare", work, "copies/0.jpg", "--evidence", "evidence.png")
+    print(f"| **{options.references} references** | | | |")
+    time_catalogue_commands(options.references)
+    row("`scan` of one upload against the folder", "scan", "references", stranger)
     row("the same again", "scan", "references", stranger, times=3)
-    row("the same against their catalogue", "scan", "small", stranger, times=3)
-    row("`scan --report`, 50 copies", "scan", "small", "copies", "--report", "report.html", count=50)
-    row("`scan --method histogram`, 50 copies", "scan", "small", "copies", "--method", "histogram", count=50)
-    row(
-        "`compare --evidence`",
-        "compare",
-        min(Path("references").iterdir()),
-        "copies/0.jpg",
-        "--evidence",
-        "e.png",
-    )
-    row("`scan`, three of 24 megapixels", "scan", "small", "huge", *one, count=3)
-
-    fewer = row(f"`scan`, {some:,} uploads", "scan", "small", "some", count=some)
-    most = row(f"`scan`, {many:,} uploads", "scan", "small", "many", count=many)
+    row("the same against the catalogue", "scan", "small", stranger, times=3)
+    time_scan("`scan --report`, {} copies", "small", "copies", "--report", "report.html")
+    time_scan("`scan --method histogram`, {} copies", "small", "copies", "--method", "histogram")
+    time_scan("`scan`, {} thumbnails", "small", "thumbnails")
+    time_scan("`scan --jobs 1`, {} JPEGs of 24 megapixels", "small", "huge", "--jobs", 1)
+    fewer, gain = time_cores("small", "some")
+    most, gains = time_scan("`scan`, {:,} uploads", "small", "many"), [gain]
 
     large = "large" if options.large else "small"
+    print(f"| **the {large} catalogue** | | | |")
     run("scan", large, stranger)  # It saves the index, if the catalogue came without one.
-    row(f"`scan` of one upload, {large} catalogue", "scan", large, stranger, times=5)
-    alone = row(f"{some:,} uploads, `--jobs 1`", "scan", large, "some", *one, count=some)
-    shared = row(f"{some:,} uploads, {cores()} jobs", "scan", large, "some", count=some)
-    row(f"`list`, {large} catalogue", "list", large)
-    row("`register` of one picture into it", "register", large, "copies/0.jpg", "--holder", "New")
+    row("`scan` of one upload", "scan", large, stranger, times=5)
+    for path in ("huge/0.jpg", *(f"huge.{suffix}" for suffix in OTHER_FORMATS)):
+        row(f"the same, 24 megapixels as `{Path(path).suffix}`", "scan", large, path)
+    gains.append(time_cores(large, "few")[1])
+    row("`list`", "list", large)
+    row("`register` of one picture", "register", large, "copies/0.jpg", "--holder", "New")
     row("`rights`", "rights", large, "copies/0.jpg", "--licence", "shop")
     row("`withdraw`", "withdraw", large, "copies/0.jpg")
-    print(f"\nSpeed on {cores()} cores over that on one: {alone.seconds / shared.seconds:.2f}")
-    print(f"Growth of memory from {some:,} to {many:,} uploads: {most.megabytes - fewer.megabytes:.0f} MB")
-    print(f"A reference beside its original: {stored_bytes('small') / references / 1000:.0f} kB\n")
+    print(f"\nSpeed on {cores()} cores over that on one: {' and '.join(gains)}")
+    print(f"Growth of memory with five times the uploads: {most.megabytes - fewer.megabytes:.0f} MB")
+    print_storage("small")
+    print(flush=True)
 
 
 def time_library(options):

@@ -134,6 +134,8 @@ class Found:
         if not S_ISDIR(path.stat().st_mode):
             self._add_file(path, path.parent.resolve())
             return
+        if os.access(path / CATALOGUE_FILE, os.F_OK):
+            raise CopyhoundError(f"{path} is a catalogue, and not a folder of pictures")
         above = set(path.resolve().parents)
         self._read_folder(path, above)
         while folder := self._next_folder():

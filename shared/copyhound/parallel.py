@@ -5,11 +5,13 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
 from multiprocessing.connection import wait
 from multiprocessing.synchronize import Event
@@ -44,6 +46,19 @@ def _die_with_parent() -> None:
     os._exit(1)
 
 
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """A process that starts meanwhile inherits this, and so stays quiet until it can ignore the signal."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _start_helper(task: bytes, stop: Event) -> None:
     global _task, _stop
     # Ctrl-C reaches every process of the terminal, and only the parent should answer it.
@@ -71,7 +86,8 @@ def _shared(
             while chunk or ahead:
                 may_start = bool(chunk) and len(ahead) < _MOST_CHUNKS_AHEAD
                 if may_start and sum(not each.done() for each in ahead) < helpers * _CHUNKS_FOR_EACH_HELPER:
-                    ahead.append(pool.submit(_help, chunk))
+                    with _ctrl_c_deferred():
+                        ahead.append(pool.submit(_help, chunk))
                 elif may_start and not ahead[0].done():
                     ahead.append(Future())
                     ahead[-1].set_result([task(item) for item in chunk])

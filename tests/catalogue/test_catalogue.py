@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from itertools import permutations
 
@@ -195,6 +196,14 @@ def test_a_reference_takes_under_100_kb_beside_its_original(catalogue, photos):
 def test_a_model_that_has_no_features_yet_makes_them_from_the_originals(catalogue, photos, copies):
     catalogue.register("cat", photos["cat"])
     shutil.rmtree(catalogue.folder / "blobs" / "features")
+    assert named(catalogue.folder, copies["cat"]) == ["cat"]
+
+
+@pytest.mark.parametrize("length", [0, 5, 1000])
+def test_features_that_were_cut_short_are_made_again(catalogue, photos, copies, length):
+    catalogue.register("cat", photos["cat"])
+    (features,) = catalogue.folder.glob("blobs/features/*/*/*")
+    os.truncate(features, length)
     assert named(catalogue.folder, copies["cat"]) == ["cat"]
 
 

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -51,6 +52,11 @@ def test_help_loads_nothing_heavy():
     assert not threads_and_modules("--help")[1] & {"numpy", "pydantic", "cv2", "PIL", "celery", "redis"}
 
 
+def test_a_scan_runs_with_standard_error_closed():
+    rows = subprocess.check_output([COPYHOUND, "scan", "works", "uploads"], preexec_fn=partial(os.close, 2))
+    assert b"violation" in rows
+
+
 def test_one_job_is_one_thread_and_loads_no_pytorch():
     threads, modules = threads_and_modules("scan", "works", "uploads", "--jobs", "1")
     assert threads == 1
@@ -93,3 +99,21 @@ def test_an_interrupted_registration_leaves_a_whole_catalogue_and_resumes(run, s
     assert run("register", "catalogue", *sorted(Path("many").iterdir())[:12]).err == "12 registered\n"
     assert described
     assert all(path.stat().st_mtime_ns == written for path, written in described.items())
+
+
+@pytest.mark.usefixtures("many")
+def test_ctrl_c_during_an_upgrade_is_quiet_and_loses_nothing(run):
+    run("register", "catalogue", *sorted(Path("many").iterdir())[:60], "--descriptors", "lazy", "--jobs", "1")
+    (features,) = Path("catalogue/blobs/features").iterdir()
+    features.rename(features.with_name("earlier"))
+    with start("scan", "catalogue", "uploads", "--jobs", "2") as process:
+        while process.poll() is None and len(list(features.glob("*/[!.]*"))) < 5:
+            time.sleep(0.01)
+        os.killpg(process.pid, signal.SIGINT)
+        _, messages = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert all(line.startswith("describing references: ") for line in messages.splitlines())
+    described = {path: path.stat().st_mtime_ns for path in features.glob("*/[!.]*")}
+    assert run("scan", "catalogue", "uploads/copy.jpg", "--jobs", "1").err.endswith("1 violation\n")
+    assert all(path.stat().st_mtime_ns == written for path, written in described.items())
+    assert len(list(features.glob("*/[!.]*"))) == 60

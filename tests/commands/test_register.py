@@ -60,6 +60,23 @@ def test_files_of_one_name_never_replace_each_other(run, write, photos, monkeypa
     assert len(hashes) == len(set(hashes)) == 3
 
 
+def test_a_path_may_be_longer_than_an_id(run, write, photos):
+    deep = [
+        write("/".join(["deep", *["x" * 200] * 3, part, *["y" * 200] * 3, "a.jpg"]), photos[part])
+        for part in ("cat", "coffee")
+    ]
+    assert run("register", "catalogue", "deep").err == "2 registered\n"
+    assert run("withdraw", "catalogue", deep[1]).err == "1 withdrawn\n"
+    for references in ("catalogue", "deep"):
+        assert run("scan", references, "uploads/copy.jpg").columns("verdict") == [("violation",)]
+
+
+def test_a_slip_in_the_arguments_takes_in_no_pictures(run):
+    assert run("register", "catalogue", "").failed_with("a path is empty")
+    run("register", "catalogue", "works")
+    assert run("scan", "uploads", "catalogue").failed_with("is a catalogue")
+
+
 def test_a_manifest_gives_ids_and_rights(run, write):
     write("works/list.csv", b"File;ID;Title;Licences\r\ncat.jpg;W-1;=Cat;shop\r\nlost.jpg;W-2;;\r\n")
     result = run("register", "catalogue", "--manifest", "works/list.csv", "--holder", "Museum")

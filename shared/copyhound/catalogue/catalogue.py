@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from copyhound.catalogue.claims import RivalSearch, Shortlist, record_claim, same_claim
 from copyhound.catalogue.follower import IndexFollower
 from copyhound.catalogue.references import Answer, Reference, Refusal, Request, Stamp
-from copyhound.catalogue.rights import Name, Rights
+from copyhound.catalogue.rights import LONGEST_NAME, Name, Rights
 from copyhound.catalogue.sqlite import SqliteStore
 from copyhound.catalogue.store import ConflictError, Store, Transaction, commit_with_retries, records
 from copyhound.catalogue.works import Works
@@ -165,7 +165,7 @@ class Catalogue:
         try:
             _NAME.validate_python(reference_id)
         except ValidationError:
-            raise CopyhoundError("a reference's id is text of 1 to 1024 characters") from None
+            raise CopyhoundError(f"a reference's id is text of 1 to {LONGEST_NAME} characters") from None
 
         def change(old: Reference | None, transaction: Transaction) -> Reference:
             withdrawal = self._outlive_withdrawal(reference_id, asked, transaction)

@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from copyhound.catalogue.catalogue import FORMAT, WITHDRAWN, Catalogue
-from copyhound.catalogue.intake import deposit_file
+from copyhound.catalogue.intake import as_id, deposit_file
 from copyhound.catalogue.references import Request
 from copyhound.catalogue.sqlite import SqliteStore
 from copyhound.catalogue.store import Transaction, records
@@ -64,7 +64,7 @@ def mirror(source: Path, jobs: int = 1, progress: OnProgress = unheard) -> Mirro
         raise CopyhoundError(f"{source} is not a catalogue, and holds no pictures")
     root = source if source.is_dir() else source.parent
     depth = len(root.parts)
-    files = {path_text(os.sep.join(path.parts[depth:])): path for path in found}  # noqa: PTH118
+    files = {as_id(path_text(os.sep.join(path.parts[depth:]))): path for path in found}  # noqa: PTH118
     key = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:24]
     store = SqliteStore(cache_directory() / f"folders-{FORMAT}-{model_version()}" / key)
     catalogue = Catalogue(store)

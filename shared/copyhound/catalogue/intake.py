@@ -1,5 +1,6 @@
 """Registers files: works out which, under what ids and rights, and describes them on all cores."""
 
+import hashlib
 import os
 import unicodedata
 from collections import defaultdict
@@ -12,16 +13,24 @@ from pathlib import Path
 from copyhound.catalogue.catalogue import Catalogue
 from copyhound.catalogue.manifest import Entry
 from copyhound.catalogue.references import Answer, Request
-from copyhound.catalogue.rights import Rights, now
+from copyhound.catalogue.rights import LONGEST_NAME, Rights, now
 from copyhound.errors import CopyhoundError, FeaturelessError, UnreadableError
 from copyhound.files import read_file
 from copyhound.parallel import in_parallel
 from copyhound.text import path_text
 
 
+def as_id(text: str) -> str:
+    """A path may be longer than an id. Its middle then gives way to a digest."""
+    if len(text) <= LONGEST_NAME:
+        return text
+    kept = LONGEST_NAME // 3
+    return f"{text[:kept]}#{hashlib.sha256(text.encode()).hexdigest()[:16]}#{text[-kept:]}"
+
+
 def path_id(path: str | Path) -> str:
     """The id of a file that was given none. It is absolute, so equal names in two folders differ."""
-    return path_text(os.path.abspath(path))  # noqa: PTH100 - resolving would rename a link
+    return as_id(path_text(os.path.abspath(path)))  # noqa: PTH100 - resolving would rename a link
 
 
 def _name(path: Path) -> str:
@@ -79,12 +88,12 @@ def id_for(catalogue: Catalogue, entry: Entry, sha256: str) -> str:
         return entry.reference_id
     # A camera reuses its paths with each card, and the earlier picture must stay registered.
     plain = path_id(entry.path)
-    marked = f"{plain}#{sha256[:8]}"
+    marked = as_id(f"{plain}#{sha256[:8]}")
     known = catalogue.references([plain, marked])
     name = marked if marked in known or (plain in known and known[plain].sha256 != sha256) else plain
     # A second holder's claim to one file is a conflict to settle, and no change of holder.
     holder, claimant = known[name].rights.holder if name in known else None, entry.rights.holder
-    return f"{name}#{claimant}" if holder and claimant and holder != claimant else name
+    return as_id(f"{name}#{claimant}") if holder and claimant and holder != claimant else name
 
 
 def register_all(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from copyhound.catalogue.rights import Rights
+from copyhound.catalogue.rights import LONGEST_NAME, Rights
 from copyhound.catalogue.spelling import DateOrder, parse_rights
 from copyhound.errors import CopyhoundError
 from copyhound.spreadsheet import read_table
@@ -41,8 +41,8 @@ def _entry(cells: Mapping[str, str], order: DateOrder | None) -> Entry:
     version = cells.get("version", "")
     if not cells["path"] or "\0" in cells["path"]:
         raise CopyhoundError("the path is empty or invalid")
-    if len(cells.get("id", "")) > 1024:
-        raise CopyhoundError("the id has more than 1024 characters")
+    if len(cells.get("id", "")) > LONGEST_NAME:
+        raise CopyhoundError(f"the id has more than {LONGEST_NAME} characters")
     if not re.fullmatch(r"(\d{1,18}(\.0*)?)?", version):
         raise CopyhoundError(f"version: {version!r} is not a whole number")
     return Entry(

@@ -14,7 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-Name = Annotated[str, Field(min_length=1, max_length=1024)]
+LONGEST_NAME = 1024
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 
 
 def _complete(time_of_day: time, value: object) -> object:

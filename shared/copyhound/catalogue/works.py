@@ -1,6 +1,8 @@
 """The pictures of a catalogue and what is derived from them, each stored under its original's SHA-256."""
 
 import hashlib
+import struct
+from contextlib import suppress
 from functools import lru_cache, partial
 
 from copyhound import methods, pipeline
@@ -66,11 +68,12 @@ class Works:
         return self._read(_blob("previews", sha256))
 
     def read_features(self, sha256: str) -> Features:
-        """The features for the running model, made from the original if this model has not seen it."""
-        stored = self._store.read_blob(_features_blob(sha256))
-        if stored is None:
-            stored = pipeline.extract_reference(decode(self.original(sha256))).features.to_bytes()
-            self._store.write_blob(_features_blob(sha256), stored)
+        """The features for the running model, made from the original if they are absent or damaged."""
+        if stored := self._store.read_blob(_features_blob(sha256)):
+            with suppress(ValueError, struct.error):
+                return Features.from_bytes(stored)
+        stored = pipeline.extract_reference(decode(self.original(sha256))).features.to_bytes()
+        self._store.write_blob(_features_blob(sha256), stored)
         return Features.from_bytes(stored)
 
     def subject(self, sha256: str) -> Subject:
@@ -90,7 +93,8 @@ class Works:
     def _read_descriptors(self, sha256: str) -> methods.Descriptors:
         stored = self._store.read_blob(_blob("descriptors", sha256))
         known = methods.unpack(stored) if stored else {}
+        if known.keys() == methods.METHODS.keys():
+            return known
         complete = methods.describe_all(self.pixels(sha256), "reference", known)
-        if complete.keys() != known.keys():
-            self._store.write_blob(_blob("descriptors", sha256), methods.pack(complete))
+        self._store.write_blob(_blob("descriptors", sha256), methods.pack(complete))
         return complete

@@ -22,8 +22,16 @@ if TYPE_CHECKING:
 
 _Decorator: TypeAlias = Callable[[Any], Any]
 
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":  # It is most often an unset variable, and would mean the working folder.
+            raise CopyhoundError("a path is empty: write . for the working folder")
+        return super().convert(value, param, ctx)
+
+
 # Whether a path can be read is found out when it is read, so that one closed file does not stop a run.
-PATH = click.Path(path_type=Path, readable=False)
+PATH = _Path(path_type=Path, readable=False)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SCORE = click.FloatRange(0, 1)
 
