@@ -18,10 +18,12 @@ from copyhound.benchmarking.results import Results
 from copyhound.catalogue.intake import register_all
 from copyhound.catalogue.manifest import Entry
 from copyhound.catalogue.rights import Rights
+from copyhound.catalogue.upgrading import bring_up_to_date
 from copyhound.findings import REVIEW_SCORE, VIOLATION_SCORE
 from copyhound.pictures import decode
 from copyhound.shortlist import Index
 from copyhound.threads import cores
+from copyhound.verification.gate import SURE_PRIOR, screen
 
 
 def main(truth, padding, catalogue):
@@ -39,27 +41,37 @@ def main(truth, padding, catalogue):
     def part(start, size):
         return with_references(Index(), start, size)
 
-    padding.follower.refresh()
+    def subject(reference_id):
+        return catalogue.subject(reference_id) or padding.subject(reference_id)
+
+    def stands_alone(upload, finding):
+        """Such a pair gets a look in any catalogue, and makes no other's look less likely."""
+        if finding.score < REVIEW_SCORE:
+            return False
+        return screen(upload.features, subject(finding.reference_id).features).prior >= SURE_PRIOR
+
+    bring_up_to_date(padding, cores())
     padded = with_references(padding.follower.index, 0, len(names))
     sizes = [1, 100, len(names), len(padded)]
     scores, milliseconds = {size: {} for size in sizes}, {size: [] for size in sizes}
     for number, (name, group) in enumerate(truth.groups.items()):
         start = time.process_time()
         picture = decode(truth.upload(name).read_bytes())
-        upload = pipeline.Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
+        upload = pipeline.upload_subject(picture)
         extraction, work, known = time.process_time() - start, work_of.get(name, number % len(names)), {}
         for size in sizes:
             index = padded if size > len(names) else part(work // size * size, size)
-            # A score depends on its pair alone, so only the uploads that are timed are verified again.
+            # Only the uploads that are timed are verified again in full.
             known = {} if group == "unrelated" else known
             start = time.process_time()
             shortlist = pipeline.worth_verifying(index.search(upload.features))
             fresh = [each for each in shortlist if each.reference_id not in known]
-            findings = pipeline.verify(upload, fresh, lambda id: catalogue.subject(id) or padding.subject(id))
+            findings = pipeline.verify(upload, fresh, subject)
             if group == "unrelated":
                 milliseconds[size].append(1000 * (extraction + time.process_time() - start))
-            known |= {finding.reference_id: finding.score for finding in findings}
-            scores[size] |= {(name, each.reference_id): known[each.reference_id] for each in shortlist}
+            seen = known | {finding.reference_id: finding.score for finding in findings}
+            scores[size] |= {(name, each.reference_id): seen[each.reference_id] for each in shortlist}
+            known |= {f.reference_id: f.score for f in findings if stands_alone(upload, f)}
 
     print("| references | recall at 99% | `violation` recall | false `violation` | false `review` | ms |")
     print("|---|---|---|---|---|---|")

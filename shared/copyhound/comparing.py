@@ -60,8 +60,7 @@ def _unregistered(source: bytes | PathName) -> tuple[Reference, pipeline.Subject
         work = pipeline.extract_reference(_load(source, "reference"))
     except FeaturelessError as error:
         raise FeaturelessError(f"{_name(source, 'reference')}: {error}") from None
-    pixels = pipeline.decode_preview(work.preview)
-    return Reference(id="reference", sha256=""), pipeline.Subject(work.features, lambda _: pixels)
+    return Reference(id="reference", sha256=""), work.subject()
 
 
 def _registered(catalogue: Catalogue, reference_id: str) -> tuple[Reference, pipeline.Subject]:
@@ -89,8 +88,7 @@ def compare(
     record, held = _unregistered(reference) if catalogue is None else _registered(catalogue, str(reference))
     classifier = None if catalogue is None else catalogue.classifier()
     picture = _load(upload, "upload")
-    shown = pipeline.Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
-    finding = pipeline.examine(shown, held, record.id, classifier)
+    finding = pipeline.examine(pipeline.upload_subject(picture), held, record.id, classifier)
     verdict = judge([finding], {record.id: record}, uploader, None, thresholds)
 
     reference_pixels = held.pixels(0)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
@@ -60,12 +60,14 @@ class _Checker:
         return single_method.SingleMethod(self.catalogue, self.method) if self.method else None
 
     def _verified(self, picture: Picture, itself: Sequence[str]) -> list[Finding]:
-        features = pipeline.upload_features(picture)
-        described = methods.describe_all(picture.pixels, "upload") if self.descriptors == "all" else {}
-        candidates = [each for each in self.catalogue.follower.search(features) if each[0] not in itself]
+        upload = pipeline.upload_subject(picture)
+        if self.descriptors == "all":
+            described = methods.describe_all(picture.pixels, "upload")
+            upload = replace(upload, descriptors=lambda: described)
+        found = self.catalogue.follower.search(upload.features)
+        candidates = [candidate for candidate in found if candidate.reference_id not in itself]
         if not pipeline.worth_verifying(candidates):
             return []
-        upload = pipeline.Subject(features, picture.frames.__getitem__, lambda: described)
         return pipeline.verify(upload, candidates, self.catalogue.subject, self.catalogue.classifier())
 
     def check(self, source: bytes | Path, uploader: str | None, itself: Sequence[str] = ()) -> Verdict:

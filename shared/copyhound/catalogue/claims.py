@@ -71,8 +71,7 @@ class RivalSearch:
         return tuple(f.reference_id for f in copied if not others[f.reference_id].rights.free)
 
     def _describe(self, sha256: str) -> pipeline.Subject:
-        pixels = self._catalogue.works.pixels(sha256)
-        return pipeline.Subject(pipeline.upload_features(Picture.of(pixels)), lambda _: pixels)
+        return pipeline.upload_subject(Picture.of(self._catalogue.works.pixels(sha256)))
 
     def _copied(
         self, new: Reference, candidates: Sequence[Candidate], others: dict[str, Reference]

@@ -28,13 +28,13 @@ def bring_up_to_date(catalogue: Catalogue, jobs: int = 1, progress: OnProgress =
 
     Each description is stored at once, so an interrupted run loses nothing.
     """
-    missing: list[str] = []
-    if not catalogue.follower.sequence:  # This model has no index yet.
-        pictures = dict.fromkeys(reference.sha256 for reference in catalogue)
-        missing = [sha256 for sha256 in pictures if not catalogue.works.is_described(sha256)]
+    if catalogue.follower.sequence:  # This model has an index, so it has seen the catalogue.
+        catalogue.follower.refresh()
+        return
+    pictures = dict.fromkeys(reference.sha256 for reference in catalogue)
+    missing = [sha256 for sha256 in pictures if not catalogue.works.is_described(sha256)]
     with closing(in_parallel(partial(_describe, catalogue), missing, jobs)) as described:
         for done, _ in enumerate(described, 1):
             progress(done, len(missing))
     catalogue.follower.refresh()
-    if missing:
-        _drop_other_models(catalogue)
+    _drop_other_models(catalogue)

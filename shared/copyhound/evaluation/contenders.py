@@ -64,10 +64,9 @@ class Pipeline:
         return [self._of_upload(Picture.of(pixels)) for pixels in make(photo)]
 
     def _of_upload(self, picture: Picture) -> Floats:
-        catalogue, features = _open(self.folder), pipeline.upload_features(picture)
-        upload = pipeline.Subject(features, picture.frames.__getitem__)
+        catalogue, upload = _open(self.folder), pipeline.upload_subject(picture)
         scores = np.zeros(self.count)
-        for finding in pipeline.verify(upload, catalogue.follower.search(features), catalogue.subject):
+        for finding in pipeline.verify(upload, catalogue.follower.search(upload.features), catalogue.subject):
             scores[int(finding.reference_id)] = finding.score
         return scores
 

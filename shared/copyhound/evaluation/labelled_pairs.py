@@ -57,9 +57,7 @@ def _score(reference: Picture, upload: Picture) -> float:
         work = pipeline.extract_reference(reference)
     except FeaturelessError:
         return 0.0
-    held = pipeline.Subject(work.features, lambda _: pipeline.decode_preview(work.preview))
-    shown = pipeline.Subject(pipeline.upload_features(upload), upload.frames.__getitem__)
-    return pipeline.examine(shown, held, "reference").score
+    return pipeline.examine(pipeline.upload_subject(upload), work.subject(), "reference").score
 
 
 def _measure(names: Sequence[str], pair: Pair) -> list[float | None] | str:
