@@ -78,6 +78,17 @@ def test_a_shared_mark_accuses_nobody(pixels, mark, seed):
     assert examine(first.pixels, second.pixels).score < VIOLATION_SCORE
 
 
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("name", ["astronaut", "coffee"])
+def test_a_nearly_symmetric_picture_is_aligned_the_right_way_round(pixels, name, mirrored):
+    half = pixels[name][:, :200]
+    other_half = shape.bend(Scene(half[:, ::-1].copy()), Studio(0, []), 0.04).pixels
+    picture = np.hstack([half, other_half])
+    finding = examine(picture, picture[10:, 50:][:, :: -1 if mirrored else 1])
+    assert finding.score >= VIOLATION_SCORE
+    assert ("mirrored" in finding.edits) == mirrored
+
+
 def test_other_words_in_the_same_layout_are_not_a_copy():
     first, second = (pages.text_page(Studio(0, []), Studio(words, []), 600) for words in (1, 2))
     assert examine(first, second).score < REVIEW_SCORE
@@ -118,6 +129,16 @@ def test_siblings_on_the_shortlist_change_no_score(pixels):
         for count in (1, 11)
     )
     assert [finding.score for finding in crowded] == [alone[0].score] * 11
+
+
+def test_look_alikes_hide_no_copy(pixels):
+    left, right, _ = data.stereo_motorcycle()
+    works = {f"second shot {number}": as_reference(right[number * 5 :]) for number in range(10)}
+    works["work"] = as_reference(left)
+    upload = as_upload(overlays.caption(Scene(left[40:, 60:]), Studio(0, [])).pixels)
+    best = pipeline.verify(upload, [Candidate(name, 0.8) for name in works], works.get)[0]
+    assert best.reference_id == "work"
+    assert best.score >= VIOLATION_SCORE
 
 
 def test_a_withdrawn_candidate_is_left_out(pixels):

@@ -34,7 +34,7 @@ LAYOUT: Mapping[Edit, float] = {
     layouts.banner: 2, layouts.inset: 3, layouts.small_inset: 1.5, layouts.collage: 3,
     layouts.photograph: 1, layouts.pile: 0.7, pages.screenshot: 3.5,
 }  # fmt: skip
-WARP: Mapping[Edit, float] = {shape.twirl: 1}
+WARP: Mapping[Edit, float] = {shape.twirl: 2, shape.lens: 1, shape.ripple: 1}
 MARK: Mapping[Edit, float] = {overlays.watermark: 3, layouts.banner: 3, overlays.caption: 1}
 
 
@@ -69,6 +69,6 @@ def evasion(studio: Studio) -> list[Edit]:
     edits: list[Edit] = []
     while not 2 <= len(edits) <= 5:
         steps = ((TONE, 0.7), (TONE, 0.2), (SHAPE, 0.7), (SHAPE, 0.25), (OVERLAY, 0.45), (LAYOUT, 0.25))
-        edits = list(dict.fromkeys(draw(studio, *steps, (WARP, 0.05), (LIGHT, 0.4))))
+        edits = list(dict.fromkeys(draw(studio, *steps, (WARP, 0.08), (LIGHT, 0.4))))
     studio.shuffle(edits)
     return edits

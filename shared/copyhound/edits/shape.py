@@ -1,6 +1,7 @@
 """Edits that crop, turn and bend a picture."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -100,16 +101,34 @@ def bend(scene: Scene, studio: Studio, reach: float = 0.025) -> Scene:
     return scene.repainted(bent)
 
 
-def twirl(scene: Scene, studio: Studio) -> Scene:
-    """Turn or swell the middle, less and less toward the edges. Placements do not follow."""
+def _displace(scene: Scene, source_of: Callable[[Floats], Floats]) -> Scene:
+    """Fill each point from another. Points are complex, from -1 to 1. Placements do not follow."""
     across, down = np.meshgrid(np.linspace(-1, 1, scene.width), np.linspace(-1, 1, scene.height))
-    points = across + 1j * down
-    strength = (1 - np.abs(points) / studio.uniform(0.6, 1.4)).clip(0) ** studio.uniform(1, 2)
-    change = 1j * studio.uniform(-1.2, 1.2) if studio.chance(0.6) else studio.uniform(-0.5, 0.5)
-    moved = points * np.exp(strength * change) + 1 + 1j
+    moved = source_of(across + 1j * down) + 1 + 1j
     sources = (
         np.dstack([moved.real * (scene.width - 1), moved.imag * (scene.height - 1)]).astype(np.float32) / 2
     )
     return scene.repainted(
         cv2.remap(scene.pixels, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    )
+
+
+def twirl(scene: Scene, studio: Studio) -> Scene:
+    """Turn or swell the middle, less and less toward the edges."""
+    radius, power = studio.uniform(0.6, 1.4), studio.uniform(1, 2)
+    change = 1j * studio.uniform(-1.2, 1.2) if studio.chance(0.6) else studio.uniform(-0.5, 0.5)
+    return _displace(scene, lambda at: at * np.exp((1 - np.abs(at) / radius).clip(0) ** power * change))
+
+
+def lens(scene: Scene, studio: Studio) -> Scene:
+    """Bulge or pinch the whole picture, as a fisheye does."""
+    bulge = studio.choice([-0.6, 1]) * studio.uniform(0.05, 0.3)
+    return _displace(scene, lambda at: at * (1 + bulge * (np.abs(at) ** 2 - (1 if bulge > 0 else 0))))
+
+
+def ripple(scene: Scene, studio: Studio) -> Scene:
+    height, pace = studio.uniform(0.015, 0.06), studio.uniform(3, 12)
+    across, down = studio.choice([(height, 0), (0, height), (height, height)])
+    return _displace(
+        scene, lambda at: at + across * np.sin(pace * at.imag) + 1j * down * np.sin(pace * at.real)
     )

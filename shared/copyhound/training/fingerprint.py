@@ -57,8 +57,8 @@ def _make_pair(photo: Pixels, studio: Studio) -> tuple[Pixels, Pixels, Floats]:
             axis=1
         )
         origins[inside] = project(there.matrix @ inverse(here.matrix), CENTRES)[inside]
-    if shape.twirl in edits:
-        origins[:] = -1  # Placements do not follow a twirl.
+    if chains.WARP.keys() & edits:
+        origins[:] = -1  # Placements do not follow a warp.
     size = (FINGERPRINT_SIDE, FINGERPRINT_SIDE)
     return resize(held.pixels, *size), resize(shown.pixels, *size), origins
 

@@ -8,6 +8,7 @@ from copyhound.pipeline import extract_reference, upload_subject, worth_verifyin
 from copyhound.shortlist import Index
 from copyhound.training.forking import forked_map
 from copyhound.training.trials import Trials
+from copyhound.verification.gate import screen
 from copyhound.verification.metrics import Metrics
 from copyhound.verification.verify import look_at
 
@@ -51,12 +52,13 @@ class Collector:
         intended = {other for other in (trial.reference, trial.lure) if other is not None}
         for other in sorted((shortlist | intended) - {self.trials.twin(trial)}):
             reference = self.works[other].subject()
-            prior, inspection = look_at(upload, reference)
+            screening = screen(upload.features, reference.features)
+            inspection = look_at(upload, reference, screening)
             clues, metrics = inspection.clues if inspection else None, None
             if inspection and number % MEASURED_EVERY == 0:
                 metrics = Metrics(upload).of_shared_part(reference, inspection)
-            is_copy = other == trial.reference
-            pairs.append(Pair(number, other, trial.group, is_copy, other in shortlist, prior, clues, metrics))
+            is_copy, listed = other == trial.reference, other in shortlist
+            pairs.append(Pair(number, other, trial.group, is_copy, listed, screening.prior, clues, metrics))
         return pairs
 
     def collect(self, uploads: int) -> list[Pair]:

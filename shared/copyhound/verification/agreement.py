@@ -1,68 +1,19 @@
 """Clues from aligned pixels: how much agrees, at which scales, and where."""
 
-from dataclasses import dataclass
-
-import cv2
 import numpy as np
 
-from copyhound.arrays import Floats
 from copyhound.fingerprint.inference import embed
 from copyhound.fingerprint.regions import pasted_pictures
 from copyhound.fingerprint.shapes import FINGERPRINT_SIDE, GRID, cell_centres
 from copyhound.geometry import project, resize
 from copyhound.verification.alignment import find_shifts
+from copyhound.verification.bands import BANDS, BLOCKS, SIDE, Band, compare_bands
+from copyhound.verification.flow import flow_clues
 from copyhound.verification.overlap import Overlap
 
-SIDE = 256
-BANDS = ("finest", "fine", "coarse", "coarsest")
-BLOCKS = 16
 CENTRES = cell_centres(BLOCKS)
 MIDDLE = (np.abs(CENTRES - 0.5).max(axis=1) < 0.26).astype(np.float32)
 AGREES = 0.7
-
-
-@dataclass(frozen=True)
-class Band:
-    """One octave of both cuts, block by block."""
-
-    correlation: Floats
-    held: Floats
-    """The reference's contrast in grey levels."""
-    shown: Floats
-    inside: Floats
-
-    @property
-    def weight(self) -> Floats:
-        """How much each block can tell. Where the reference is plain, agreement means nothing."""
-        return np.asarray(self.inside * self.held**2 / (self.held**2 + 2.5))
-
-    def mean(self, values: Floats, where: Floats | float = 1) -> float:
-        weight = self.weight * where
-        return float(values @ weight / (weight.sum() + 0.5))
-
-
-def _compare_bands(overlap: Overlap) -> list[Band]:
-    """Local correlation in each octave, finest first, with the sign turned for a negative."""
-    layers: Floats = cv2.merge(overlap.in_grey.cut(SIDE, SIDE)).astype(np.float32)
-    mask = overlap.mask(SIDE, SIDE).astype(np.float32)
-    inside = cv2.resize(mask, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA).ravel() > 0.9
-    sums = []
-    for _ in BANDS:
-        smaller = cv2.pyrDown(layers)
-        held, shown = cv2.split(layers - cv2.pyrUp(smaller))
-        products = cv2.merge([held * shown, held * held, shown * shown])
-        blocks = cv2.resize(products, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA)
-        # A block of a coarse octave has too few samples, so it borrows from its neighbours.
-        sums.append(
-            (cv2.GaussianBlur(blocks, (3, 3), 0) if len(held) <= 4 * BLOCKS else blocks).reshape(-1, 3).T
-        )
-        layers = smaller
-    correlations = [both / np.sqrt((held + 0.05) * (shown + 0.05)) for both, held, shown in sums]
-    sign = 1 if sum(float(correlation @ inside) for correlation in correlations) >= 0 else -1
-    return [
-        Band(sign * correlation, np.sqrt(held), np.sqrt(shown), inside)
-        for correlation, (_, held, shown) in zip(correlations, sums, strict=True)
-    ]
 
 
 def _band_clues(band: Band) -> dict[str, float]:
@@ -170,8 +121,9 @@ def _colour_clues(overlap: Overlap) -> dict[str, float]:
     }
 
 
-def agreement_clues(overlap: Overlap) -> dict[str, float]:
-    bands = _compare_bands(overlap)
+def agreement_clues(overlap: Overlap, allow_warp: bool) -> dict[str, float]:
+    cuts, mask = overlap.in_grey.cut(SIDE, SIDE), overlap.mask(SIDE, SIDE)
+    bands = compare_bands(cuts, mask)
     clues = {
         f"{name}_{clue}": value
         for name, band in zip(BANDS, bands, strict=True)
@@ -183,6 +135,7 @@ def agreement_clues(overlap: Overlap) -> dict[str, float]:
         | _change_clues(overlap, bands[1])
         | _carried_clues(overlap, bands[1])
         | _parallax_clues(overlap)
+        | flow_clues(cuts, mask, bands, allow_warp)
         | _learned_clues(overlap)
         | _colour_clues(overlap)
     )

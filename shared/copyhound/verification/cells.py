@@ -9,11 +9,12 @@ import numpy as np
 from copyhound.arrays import Floats, Integers, Matrix
 from copyhound.fingerprint.features import Features, unpack_cells
 from copyhound.fingerprint.shapes import GRID, cell_centres
-from copyhound.geometry import inverse, onto
-from copyhound.verification.gate import Leads
+from copyhound.geometry import inverse, onto, project
+from copyhound.verification.gate import SURE_PRIOR, Screening
 
 TEMPERATURE = 0.06
 TOLERANCE = 0.55 / GRID
+RIVAL_SUPPORT = 0.45
 SURE_ODDS = 3
 LEAST_SHARE = 0.05
 """A lead is followed if its odds are this share of the best one's."""
@@ -64,9 +65,14 @@ def _mapped_clues(shown: Floats, held: Floats, affine: Floats) -> dict[str, floa
     }
 
 
-def match_grids(shown: Floats, held: Floats) -> tuple[Matrix, dict[str, float]] | None:
+def match_grids(
+    shown: Floats, held: Floats, other_than: Matrix | None = None
+) -> tuple[Matrix, dict[str, float]] | None:
     """The map from the second grid's square to the first's, if they suggest a plausible one."""
     cosines = shown @ held.T
+    if other_than is not None:
+        taken = project(inverse(other_than), CENTRES)
+        cosines[np.abs(taken[:, None] - CENTRES).max(axis=2) < 1.3 / GRID] = 0
     nearest, best = cosines.argmax(axis=1), cosines.max(axis=1)
     weights = np.exp((cosines - best[:, None]) / TEMPERATURE) * NEIGHBOURS[nearest]
     origins = weights @ CENTRES / weights.sum(axis=1, keepdims=True)
@@ -83,15 +89,29 @@ def match_grids(shown: Floats, held: Floats) -> tuple[Matrix, dict[str, float]] 
     return inverse(np.vstack([affine, [0, 0, 1]])), clues
 
 
-def guess_placements(upload: Features, reference: Features, leads: Leads, odds: Floats) -> Iterator[Guess]:
-    """A guess from each promising lead, likeliest first."""
+def _rival_maps(shown: Floats, held: Floats) -> list[tuple[Matrix, dict[str, float]]]:
+    """The best map, and a second that is nearly as good: cells cannot tell a symmetric thing's two sides."""
+    if not (best := match_grids(shown, held)):
+        return []
+    rival = match_grids(shown, held, other_than=best[0])
+    is_close = rival and rival[1]["cell_support"] > RIVAL_SUPPORT * best[1]["cell_support"]
+    return [best, rival] if rival and is_close else [best]
+
+
+def guess_placements(upload: Features, reference: Features, screening: Screening) -> Iterator[list[Guess]]:
+    """The rival guesses from each promising lead, likeliest lead first."""
+    leads, odds, prior = screening
     shared = {"cosine": float(leads.cosines[0]), "gate": float(np.log(odds.sum()))}
     # Of leads that are all sure, the closest comes first: its region fits the copy best.
     odds = np.minimum(odds, SURE_ODDS)
-    for lead in np.argsort(-odds, kind="stable")[: np.count_nonzero(odds >= LEAST_SHARE * odds.max())]:
+    promising = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds >= LEAST_SHARE * odds.max())]
+    for lead in promising:
         region, view = leads.regions[lead], leads.views[lead]
-        if matched := match_grids(unpack_cells(upload.cells[region]), unpack_cells(reference.cells[view])):
-            between, clues = matched
-            window = onto(upload.corners[region])
-            matrix = window @ between @ inverse(onto(reference.corners[view]))
-            yield Guess(int(upload.frames[region]), window, matrix, clues | shared)
+        grids = unpack_cells(upload.cells[region]), unpack_cells(reference.cells[view])
+        window, frame = onto(upload.corners[region]), int(upload.frames[region])
+        with_rival = lead == promising[0] and prior >= SURE_PRIOR
+        maps = _rival_maps(*grids) if with_rival else filter(None, [match_grids(*grids)])
+        from_reference = inverse(onto(reference.corners[view]))
+        yield [
+            Guess(frame, window, window @ between @ from_reference, clues | shared) for between, clues in maps
+        ]

@@ -16,6 +16,9 @@ from copyhound.onnx_sessions import open_session
 
 FILE_NAME = "gate.onnx"
 LEADS = 3
+SURE_COSINE = 0.7
+"""Repeating patterns confuse the cells, so a pair this close is taken for likely whatever they say."""
+SURE_PRIOR = 0.9
 
 
 @cache
@@ -45,7 +48,19 @@ class Leads(NamedTuple):
             "cosines": self.cosines,
         }
 
-    def odds(self, upload: Features, reference: Features) -> Floats:
-        """What each lead adds to the odds that the upload is a copy."""
-        log_odds = _network().run(None, self.inputs(upload, reference))[0]
-        return np.asarray(np.exp(log_odds.clip(-30, 30)))
+
+class Screening(NamedTuple):
+    leads: Leads
+    odds: Floats
+    """What each lead adds to the odds that the upload is a copy."""
+    prior: float
+    """The chance of a copy, before any pixel is read."""
+
+
+def screen(upload: Features, reference: Features) -> Screening:
+    leads = Leads.between(upload, reference)
+    if not upload:
+        return Screening(leads, np.empty(0), 0.0)
+    odds = np.exp(_network().run(None, leads.inputs(upload, reference))[0].clip(-30, 30))
+    prior = 1 - 1 / (1 + float(odds.sum()))
+    return Screening(leads, odds, max(prior, SURE_PRIOR) if leads.cosines[0] >= SURE_COSINE else prior)

@@ -10,6 +10,7 @@ from copyhound.verification.agreement import agreement_clues
 from copyhound.verification.alignment import SURE_INLIERS, align
 from copyhound.verification.cells import Guess
 from copyhound.verification.extent import settle_extent
+from copyhound.verification.gate import SURE_PRIOR
 from copyhound.verification.overlap import Overlap
 from copyhound.verification.surroundings import surroundings_clues
 
@@ -27,24 +28,33 @@ class Inspection:
 
 
 def inspect(
-    reference: Pixels, upload: Callable[[int], Pixels], guesses: Iterable[Guess], prior: float
+    reference: Pixels, upload: Callable[[int], Pixels], guesses: Iterable[list[Guess]], prior: float
 ) -> Inspection | None:
-    """Follow the guess that aligns best, trying harder for a likelier pair. None if none aligns."""
+    """Follow the guess that aligns best, trying harder for a likelier pair. None if none aligns.
+
+    A pair that the gate is sure of may be warped, so its clues are gathered even if few blocks align.
+    """
     aligned, persist = [], prior >= PERSIST_ABOVE
-    for guess in guesses if prior >= EVERY_GUESS_ABOVE else islice(guesses, 1):
-        if rough := Overlap(reference, upload(guess.frame), guess.matrix, guess.window):
-            overlap, inliers = align(rough, persist)
-            aligned.append((inliers, guess, overlap))
-            if inliers >= SURE_INLIERS:
-                break
+    for rivals in guesses if prior >= EVERY_GUESS_ABOVE else islice(guesses, 1):
+        for guess in rivals:
+            if rough := Overlap(reference, upload(guess.frame), guess.matrix, guess.window):
+                overlap, inliers = align(rough, persist)
+                aligned.append((inliers, guess, overlap))
+        if any(inliers >= SURE_INLIERS for inliers, _, _ in aligned):
+            break
     if not aligned:
         return None
     inliers, guess, overlap = max(aligned, key=lambda attempt: attempt[0])
-    if inliers < LEAST_INLIERS:
+    if inliers < LEAST_INLIERS and prior < SURE_PRIOR:
         return None
     region = overlap
     overlap = settle_extent(region)
     if area_of(overlap.outline) > REALIGN_ABOVE * area_of(region.outline):
         overlap = align(overlap, persist=False)[0]
-    clues = guess.clues | {"inliers": inliers} | agreement_clues(overlap) | surroundings_clues(overlap)
+    clues = (
+        guess.clues
+        | {"inliers": inliers}
+        | agreement_clues(overlap, prior >= SURE_PRIOR)
+        | surroundings_clues(overlap)
+    )
     return Inspection(guess.frame, overlap, clues)

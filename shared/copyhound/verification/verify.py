@@ -1,9 +1,9 @@
 """The cascade. Each step costs about ten times the last, and runs only for pairs that earn it.
 
-A score depends on its pair alone, so it means the same in a catalogue of one and of a million.
+Other candidates decide only whether a pair gets a look. What it then scores depends on that pair alone,
+so a score means the same in a catalogue of one and of a million.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -14,8 +14,8 @@ from copyhound.findings import Candidate, Finding
 from copyhound.methods import METHODS
 from copyhound.verification.cells import guess_placements
 from copyhound.verification.evidence import edits_seen, regions
-from copyhound.verification.gate import Leads
-from copyhound.verification.inspection import EVERY_GUESS_ABOVE, Inspection, inspect
+from copyhound.verification.gate import SURE_PRIOR, Screening, screen
+from copyhound.verification.inspection import Inspection, inspect
 from copyhound.verification.metrics import Metrics, aligned_cuts
 from copyhound.verification.scoring import probability, shipped_scorer
 from copyhound.verification.subjects import Subject
@@ -24,11 +24,11 @@ Classifier: TypeAlias = Callable[[Pixels, str], float | None]
 
 LEAST_COSINE = 0.27
 STRONG_COSINE = 0.5
-SURE_COSINE = 0.65
 MOST_WEAK_CANDIDATES = 8
 INSPECT_ABOVE = 0.01
-UNALIGNED = 0.05
-"""The share of its chance that a pair keeps if its pixels do not align."""
+WARINESS = 6
+UNALIGNED = 0.15
+"""The share of its chance that a pair keeps if its pixels do not bear it out."""
 MEASURE_ABOVE = 0.05
 
 
@@ -39,32 +39,29 @@ def worth_verifying(candidates: Sequence[Candidate]) -> list[Candidate]:
     return strong + weak[:MOST_WEAK_CANDIDATES]
 
 
-def look_at(upload: Subject, reference: Subject) -> tuple[float, Inspection | None]:
-    """The chance of a copy so far, and the pixels' clues if the pair passes the gate and aligns."""
-    if not upload.features:
-        return 0.0, None
-    leads = Leads.between(upload.features, reference.features)
-    odds = leads.odds(upload.features, reference.features)
-    prior = probability(math.log(odds.sum()))
-    if leads.cosines[0] >= SURE_COSINE:
-        # Repeating patterns confuse the cells, so such a pair earns a thorough look whatever they say.
-        prior = max(prior, EVERY_GUESS_ABOVE)
-    if prior < INSPECT_ABOVE:
-        return prior, None
-    guesses = guess_placements(upload.features, reference.features, leads, odds)
-    inspection = inspect(reference.pixels(0), upload.pixels, guesses, prior)
-    return prior if inspection else prior * UNALIGNED, inspection
+def look_at(upload: Subject, reference: Subject, screening: Screening) -> Inspection | None:
+    """The pixels' clues, if the pair passes the gate and aligns."""
+    if screening.prior < INSPECT_ABOVE:
+        return None
+    guesses = guess_placements(upload.features, reference.features, screening)
+    return inspect(reference.pixels(0), upload.pixels, guesses, screening.prior)
+
+
+def _unproven(reference_id: str, screening: Screening) -> Finding:
+    return Finding(reference_id, screening.prior * (UNALIGNED if screening.prior >= INSPECT_ABOVE else 1))
 
 
 def _decoding_once(subject: Subject) -> Subject:
     return replace(subject, pixels=cache(subject.pixels))
 
 
-def _check(metrics: Metrics, reference: Subject, reference_id: str, classify: Classifier | None) -> Finding:
+def _check(
+    metrics: Metrics, reference: Subject, reference_id: str, screening: Screening, classify: Classifier | None
+) -> Finding:
     scorer, reference = shipped_scorer(), _decoding_once(reference)
-    chance, inspection = look_at(metrics.upload, reference)
+    inspection = look_at(metrics.upload, reference, screening)
     if inspection is None:
-        return Finding(reference_id, chance)
+        return _unproven(reference_id, screening)
     log_odds = scorer.pixels.log_odds(inspection.clues)
     if probability(log_odds) < MEASURE_ABOVE:
         return Finding(reference_id, probability(log_odds))
@@ -87,11 +84,20 @@ def verify(
 ) -> list[Finding]:
     """A finding for each candidate worth verifying, best first. `reference` gives None for one withdrawn."""
     metrics = Metrics(_decoding_once(upload))
-    findings = [
-        _rounded(_check(metrics, subject, reference_id, classify))
+    screened = [
+        (screen(upload.features, subject.features), reference_id, subject)
         for reference_id, _ in worth_verifying(candidates)
         if (subject := reference(reference_id))
     ]
+    findings, least_prior = [], INSPECT_ABOVE
+    for screening, reference_id, subject in sorted(screened, key=lambda each: -each[0].prior):
+        if screening.prior < least_prior:
+            findings.append(_rounded(_unproven(reference_id, screening)))
+            continue
+        findings.append(_rounded(_check(metrics, subject, reference_id, screening, classify)))
+        if findings[-1].score < MEASURE_ABOVE:
+            # The upload has look-alikes in the catalogue, so the next must be likelier to earn a look.
+            least_prior = min(least_prior * WARINESS, SURE_PRIOR)
     return sorted(findings, key=lambda finding: (-finding.score, finding.reference_id))
 
 
@@ -100,7 +106,8 @@ def examine(
 ) -> Finding:
     """One pair, with no shortlist. If it does not align, the metrics compare the whole pictures."""
     metrics = Metrics(_decoding_once(upload))
-    finding = _rounded(_check(metrics, reference, reference_id, classify))
+    screening = screen(upload.features, reference.features)
+    finding = _rounded(_check(metrics, reference, reference_id, screening, classify))
     if finding.metrics is not None:
         return finding
     if not upload.features:
