@@ -1,53 +1,35 @@
 """Times HTTP checks, and the console's pages with many cases, on real Redis and MinIO.
 
-    python benchmarks/console.py PHOTOS [--cases 100000] [--references 100] [--requests 40]
+    python -m benchmarks.console PHOTOS [--cases 100000] [--references 100] [--requests 40]
 
 PHOTOS is a folder of unrelated photos. The cases are clones of a real one, with other ids, scores, ages
 and references. Each figure is for one request at a time, from sending it to the end of its answer.
 """
 
 import argparse
-import io
 import random
 import statistics
 import tempfile
 import time
-import uuid
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
 import httpx
-from PIL import Image, ImageOps
 
+from benchmarks.material import camera_sized, edited, repost, thumbnail
 from copyhound import pipeline
 from copyhound.catalogue.rights import now
-from copyhound.files import find_pictures
 from copyhound.moderation import Checked, Upload, cases
 from copyhound.moderation.draft import transact
 from copyhound.moderation.keys import digest
+from copyhound.photos import shuffled_photos
 from copyhound.pictures import decode
-from copyhound_workers import keys
 from copyhound_workers.console.tokens import Caller, Tokens
 from copyhound_workers.local.processes import free_port
 from copyhound_workers.local.servers import Servers
 from copyhound_workers.local.workers import console_process
 from copyhound_workers.service import Service
-
-
-def edited(path, edit):
-    file = io.BytesIO()
-    edit(Image.open(path).convert("RGB")).save(file, "JPEG", quality=85)
-    return file.getvalue()
-
-
-def repost(photo):
-    return ImageOps.mirror(ImageOps.crop(photo, min(photo.size) // 10))
-
-
-def camera_sized(photo):
-    grain = Image.effect_noise((6000, 4000), 60).convert("RGB")
-    return Image.blend(photo.resize((6000, 4000), Image.Resampling.BILINEAR), grain, 0.1)
 
 
 def open_real_case(service, copies):
@@ -77,20 +59,6 @@ def add_clones(draft, case, numbers, references):
         cases.replace(draft, None, case.model_copy(update=clone))
 
 
-def record_non_copies(service, strangers, count):
-    described = [pipeline.upload_features(decode(path.read_bytes())) for path in strangers]
-    before, started = service.database.memory()[0], time.perf_counter()
-    for number in range(count):
-        name = f"posts/{uuid.uuid4()}.jpg"
-        event = Upload(upload_id=name, bucket="uploads", key=name, uploaded_at=now(), received_at=now())
-        service.ledger.issue(event, Checked("0" * 64, 0, described[number % len(described)]))
-    seconds = (time.perf_counter() - started) / count
-    service.database.redis.xtrim(service.database.key(keys.VERDICTS), 0, approximate=False)
-    each = (service.database.memory()[0] - before) / count
-    regions = statistics.mean(map(len, described))
-    print(f"A non-copy of {regions:.1f} regions costs {1000 * seconds:.2f} ms and {each:,.0f} bytes of Redis")
-
-
 def row(what, requests):
     """The first request is not timed."""
     seconds = []
@@ -108,10 +76,7 @@ def time_checks(http, strangers, copies):
     def checks(pictures):
         return [partial(http.post, "/v1/checks", files={"file": data}) for data in pictures]
 
-    row(
-        "check an unrelated thumbnail",
-        checks([edited(p, partial(ImageOps.contain, size=(128, 128))) for p in strangers]),
-    )
+    row("check an unrelated thumbnail", checks([edited(path, thumbnail) for path in strangers]))
     row("check an unrelated photo", checks([path.read_bytes() for path in strangers]))
     row("check a copy", checks(copies))
     row("check 24 megapixels", checks([edited(strangers[0], camera_sized)] * 5))
@@ -145,14 +110,12 @@ def time_pages(http, service, case, options):
 
 
 def measure(service, options):
-    photos = find_pictures([options.photos]).pictures
-    random.Random(0).shuffle(photos)
+    photos = shuffled_photos([options.photos])
     for number, path in enumerate(photos[: options.references]):
         service.catalogue.register(str(number), path.read_bytes())
     copies = [edited(path, repost) for path in photos[: min(options.requests, options.references)]]
     strangers = photos[options.references :][: options.requests]
     case = open_real_case(service, copies)
-    record_non_copies(service, strangers, options.cases // 20)
     before = service.database.memory()[0]
     for start in range(0, options.cases, 1000):
         numbers = range(start, min(start + 1000, options.cases))

@@ -1,6 +1,6 @@
 """Times the search of many past uploads for one new reference, on one thread.
 
-    python benchmarks/past_uploads.py PHOTOS [--uploads 1000000] [--real 600] [--references 30]
+    python -m benchmarks.past_uploads PHOTOS [--uploads 1000000] [--real 600] [--references 30]
 
 PHOTOS is a folder of unrelated photos. The past holds one edited copy of each reference. The other
 uploads are padding: each has two regions, and each region is a blend of four real uploads' fingerprints.
@@ -9,7 +9,6 @@ Padding has no bytes to fetch, so a real photo is verified in its place whenever
 
 import argparse
 import hashlib
-import random
 import resource
 import statistics
 import tempfile
@@ -19,17 +18,16 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from console import edited, repost
 from threadpoolctl import threadpool_limits
 
+from benchmarks.material import edited, repost
 from copyhound import pipeline
 from copyhound.catalogue import Catalogue
 from copyhound.catalogue.rights import now
-from copyhound.files import find_pictures
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, quantise
-from copyhound.hashing import shipped_hasher
 from copyhound.moderation import Checked, Ledger, Reviser, Upload, past
 from copyhound.moderation.draft import transact
+from copyhound.photos import shuffled_photos
 from copyhound.pictures import decode
 from copyhound.verification.verify import LEAST_COSINE
 
@@ -38,8 +36,19 @@ STAND_IN = "stand-in"
 
 
 class PaddedLedger(Ledger):
+    """Gives each padding upload the stand-in's picture, in bytes of its own."""
+
+    def __init__(self, catalogue, bucket):
+        super().__init__(catalogue)
+        self.bucket = bucket
+
     def standing(self, upload_id):
-        return super().standing(upload_id) or super().standing(STAND_IN)
+        if found := super().standing(upload_id):
+            return found
+        self.bucket["padding"] = data = self.bucket[STAND_IN] + upload_id.encode()
+        stand_in = super().standing(STAND_IN)
+        upload = stand_in.upload.model_copy(update={"key": "padding"})
+        return stand_in.model_copy(update={"upload": upload, "sha256": hashlib.sha256(data).hexdigest()})
 
 
 def record(ledger, bucket, upload_id, data):
@@ -53,9 +62,9 @@ def pad(draft, real, template, numbers):
     blends = sum(real[pick] for pick in picks)
     blends /= np.linalg.norm(blends, axis=1, keepdims=True)
     fingerprints = quantise(blends, FINGERPRINT_SCALE).reshape(len(numbers), 2, -1)
-    codes, moment = shipped_hasher().encode(blends).reshape(len(numbers), 2, -1), now()
-    for number, two_fingerprints, two_codes in zip(numbers, fingerprints, codes, strict=True):
-        row = past.encode(replace(template, fingerprints=two_fingerprints, codes=two_codes), 0)
+    moment = now()
+    for number, two in zip(numbers, fingerprints, strict=True):
+        row = past.encode(replace(template, fingerprints=two), 0)
         past.append(draft, f"padding/{number:09}", row, moment, "")
 
 
@@ -66,10 +75,9 @@ def timed(action):
 
 
 def measure(catalogue, options):
-    photos = find_pictures([options.photos]).pictures
-    random.Random(0).shuffle(photos)
+    photos = shuffled_photos([options.photos])
     works, others = photos[: options.references], photos[options.references :][: options.real]
-    ledger, bucket = PaddedLedger(catalogue), {}
+    ledger = PaddedLedger(catalogue, bucket := {})
     described = [pipeline.upload_features(decode(path.read_bytes())) for path in others]
     real = np.vstack([features.fingerprints for features in described]).astype(np.float32)
     for start in range(0, options.uploads, BATCH):

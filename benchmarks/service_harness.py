@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import random
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageOps
 
-from copyhound.files import find_pictures
+from copyhound.photos import shuffled_photos
 from copyhound_workers import keys
 from copyhound_workers.client import Client, Listener
 from copyhound_workers.local.workers import WorkerProcess
@@ -31,7 +30,7 @@ def eventually(condition, seconds=90):
 
 def sample_photos(folder, seed):
     """Twenty references by id, and 200 other files."""
-    files = [path.read_bytes() for path in random.Random(seed).sample(find_pictures([folder]).pictures, 220)]
+    files = [path.read_bytes() for path in shuffled_photos([folder], seed)[:220]]
     return {f"work-{number}": data for number, data in enumerate(files[:20])}, files[20:]
 
 

@@ -26,16 +26,16 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import structlog
-from PIL import Image, ImageOps
 
+from benchmarks.material import camera_sized, edited, repost, thumbnail
 from benchmarks.service_harness import Cluster, Platform, eventually, make_service, usage
 from copyhound.catalogue import Catalogue, IndexFollower
 from copyhound.catalogue.catalogue import REFERENCES
 from copyhound.catalogue.store import Transaction
-from copyhound.files import find_pictures
 from copyhound.moderation import Reviser
 from copyhound.moderation.past import PAST
 from copyhound.moderation.uploads import UPLOADS
+from copyhound.photos import shuffled_photos
 from copyhound.pictures import decode
 from copyhound.scanning import Scanner
 from copyhound.threads import cores, use_one_thread
@@ -52,19 +52,12 @@ def is_copy(number):
     return number % 50 == 25
 
 
-def edited(data):
-    image = Image.open(io.BytesIO(data)).convert("RGB")
-    file = io.BytesIO()
-    ImageOps.mirror(ImageOps.crop(image, min(image.size) // 12)).save(file, "JPEG", quality=75)
-    return file.getvalue()
-
-
 def write_uploads(folder, catalogue, photos, count):
     folder.mkdir()
     references, choose = list(catalogue), random.Random(0).choice
     for number, path in enumerate(islice(cycle(photos), count)):
         data = (
-            edited(catalogue.works.preview(choose(references).sha256))
+            edited(io.BytesIO(catalogue.works.preview(choose(references).sha256)), repost)
             if is_copy(number)
             else path.read_bytes()
         )
@@ -147,9 +140,9 @@ def percentiles(milliseconds):
     }
 
 
-def upload_id_of(turn, name):
+def upload_id_of(turn, number):
     """As long as a real one, since ids count towards Redis's memory."""
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{turn}/{name}"))
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{turn}/{number}"))
 
 
 class Load:
@@ -162,10 +155,10 @@ class Load:
         entries = reversed(self.redis.xrange(self.key(stream)))
         return {json.loads(fields[b"event"])["data"][field]: position(entry)[0] for entry, fields in entries}
 
-    def send(self, count, rate=None):
+    def send(self, names, rate=None):
         """All at once, or at random with that mean rate. Gives the times of each event and verdict."""
         self.rounds += 1
-        ids = {upload_id_of(self.rounds, name): name for name in self.names[:count]}
+        ids = {upload_id_of(self.rounds, number): name for number, name in enumerate(names)}
         before, due, gap = self.redis.xlen(self.key(keys.VERDICTS)), time.perf_counter(), random.Random(0)
         for upload_id, name in ids.items():
             if rate:
@@ -179,8 +172,8 @@ class Load:
         sent = self.times(keys.UPLOADS, "upload_id")
         return [(sent[upload_id], issued[upload_id]) for upload_id in ids]
 
-    def throughput(self, count, processes):
-        before, spans = usage(processes), self.send(count)
+    def throughput(self, names, processes):
+        before, spans = usage(processes), self.send(names)
         spent = {name: used.seconds - before[name].seconds for name, used in usage(processes).items()}
         return {
             "count": len(spans),
@@ -188,10 +181,16 @@ class Load:
             "cpu_ms_each": {name: round(1000 * seconds / len(spans), 2) for name, seconds in spent.items()},
         }
 
-    def delay(self, count, rate):
+    def of_files(self, files, processes):
+        names = [f"file-{self.rounds}-{number}" for number in range(len(files))]
+        for name, data in zip(names, files, strict=True):
+            self.platform.put(name, data)
+        return self.throughput(list(islice(cycle(names), max(len(names), 20))), processes)
+
+    def delay(self, names, rate):
         return {
             "per_second": round(rate, 1),
-            **percentiles([end - start for start, end in self.send(count, rate)]),
+            **percentiles([end - start for start, end in self.send(names, rate)]),
         }
 
     def during_import(self, photos):
@@ -203,8 +202,8 @@ class Load:
             name = f"single-{number}"
             platform.register(path.read_bytes(), name)
             eventually(lambda name=name: name in self.times(keys.CATALOGUE, "reference_id"))
-            platform.upload(name, edited(path.read_bytes()))
-        delay = self.delay(50, 25)
+            platform.upload(name, edited(path, repost))
+        delay = self.delay(self.names[:50], 25)
         asked, answered = (self.times(stream, "reference_id") for stream in (keys.REFERENCES, keys.CATALOGUE))
         waits = [answered[name] - asked[name] for name in asked]
         named = {
@@ -226,7 +225,11 @@ def measure(folder, catalogue, photos, count, peer):
     spare = min(len(photos) // 4, 600)
     paths, few = write_uploads(folder / "uploads", catalogue, photos[spare:], count), max(count // 6, 2)
     shares = [paths[:few], *(paths[few + start :: cores()] for start in range(cores()))]
-    shares.append([edited(path.read_bytes()) for path in photos[:SINGLES]])
+    sized = {
+        "thumbnails": [edited(path, thumbnail) for path in photos[spare : spare + few]],
+        "24_megapixels": [edited(path, camera_sized) for path in photos[spare : spare + 2]],
+    }
+    shares += [*sized.values(), [edited(path, repost) for path in photos[:SINGLES]]]
     cold, *rest = on_every_core(partial(rehearse, catalogue.folder), shares)
     few, paths = sum(path.exists() for path in paths[:few]), [path for path in paths if path.exists()]
     rate, scanned = scan_rate(catalogue, folder / "uploads")
@@ -256,24 +259,22 @@ def measure(folder, catalogue, photos, count, peer):
             return cluster.start(stage, concurrency=1 if stage == "index" else cores(), **options)[0]
 
         extract, *others = *map(start, keys.INPUTS), servers.redis, servers.minio
-        yield "lazy_cold_cache", load.throughput(few, [extract, *others])
+        yield "lazy_cold_cache", load.throughput(load.names[:few], [extract, *others])
         for name in blobs:
             service.matching_catalogue.store.cache_of(name).put(name, read(name))
         os.sync()
-        yield "lazy", (lazy := load.throughput(len(paths), [extract, *others]))
+        yield "lazy", (lazy := load.throughput(load.names, [extract, *others]))
         first = {verdict["upload_id"]: verdict["verdict"] for verdict in platform.verdicts()}
-        unlike = [
-            name
-            for name, seen in zip(load.names, scanned, strict=True)
-            if first[upload_id_of(2, name)] != seen
-        ]
+        unlike = [seen for number, seen in enumerate(scanned) if first[upload_id_of(2, number)] != seen]
         yield "verdicts_unlike_scan", len(unlike)
-        yield "lazy_at_half_load", load.delay(len(paths), lazy["per_second"] / 2)
+        yield "lazy_at_half_load", load.delay(load.names, lazy["per_second"] / 2)
         yield "redis_bytes_each", redis_bytes_each(service.database)
+        for kind, files in sized.items():
+            yield kind, load.of_files(files, [extract, *others])
         extract.stop()
         extract = start("extract", settings=settings.model_copy(update={"descriptors": "all"}))
-        yield "all", (full := load.throughput(few, [extract, *others]))
-        yield "all_at_half_load", load.delay(few, full["per_second"] / 2)
+        yield "all", (full := load.throughput(load.names[:few], [extract, *others]))
+        yield "all_at_half_load", load.delay(load.names[:few], full["per_second"] / 2)
         extract.stop()
         start("extract")
         yield "during_import", load.during_import(photos[:spare])
@@ -288,8 +289,7 @@ def main():
     options = parser.parse_args()
     use_one_thread()
     structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
-    photos = find_pictures([options.uploads]).pictures
-    random.Random(0).shuffle(photos)
+    photos = shuffled_photos([options.uploads])
     with tempfile.TemporaryDirectory() as folder:
         os.environ["COPYHOUND_CACHE"] = f"{folder}/cache"
         catalogue = Scanner(options.references, jobs=cores()).catalogue

@@ -55,7 +55,7 @@ def test_poison_costs_one_unreadable_and_one_dead_letter(
     dead_letters.replay(service.database, dead)
     stages.drain()
     assert (states(platform)[-1], platform.dead()) == (("bad", 2, "clear"), [])
-    assert not service.database.redis.exists(service.database.key(keys.ATTEMPTS))
+    assert not service.database.redis.exists(service.database.key("attempts"))
 
 
 def test_an_outage_is_never_held_against_a_file(platform, stages, blank, monkeypatch):

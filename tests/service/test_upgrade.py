@@ -99,6 +99,7 @@ def test_a_reference_registered_at_once_finds_past_uploads(service, platform, ph
         ("past-rocket", "violation"),
         ("to-verify-astronaut", "violation"),
     ]
+    assert {verdict["model_version"] for verdict in found} == {model_version()}
 
 
 def test_a_worker_waits_until_the_earlier_versions_have_stopped(service, platform, cluster):

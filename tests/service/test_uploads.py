@@ -177,7 +177,7 @@ def test_only_configured_buckets_are_read(service, platform, stages, photos):
 
 
 def test_an_oversized_object_is_refused_unread(platform, stages, photos, monkeypatch):
-    monkeypatch.setattr("copyhound_workers.objects.MOST_BYTES", 1000)
+    monkeypatch.setattr("copyhound.pictures.limits.MOST_BYTES", 1000)
     platform.upload("a", photos["coffee"])
     stages.drain()
     assert (platform.latest("a")["reason"], platform.latest("a")["sha256"]) == ("over_limit", None)

@@ -10,10 +10,10 @@ TARGET = "arn:minio:sqs::COPYHOUND:redis"
 
 def prepare_buckets(service: Service) -> None:
     """Make the buckets that the workers may read, and subscribe to what is watched. Other rules stay."""
-    client, watched = service.objects.client, [each.partition("/") for each in service.settings.watch]
+    client = service.objects.client
     for bucket in service.settings.buckets:
         service.objects.make_bucket(bucket)
-        prefixes = {prefix for name, _, prefix in watched if name == bucket}
+        prefixes = {prefix for name, prefix in service.settings.watched if name == bucket}
         if not prefixes:
             continue
         rules = client.get_bucket_notification(bucket_name=bucket)

@@ -1,14 +1,16 @@
 """What a platform may send. The engine's `Issued` and `Answer` are what it gets back."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
 
 from copyhound.catalogue.rights import Moment, Name, Record, Rights
+from copyhound.verdicts import Outcome
 from copyhound_workers import events, keys
 from copyhound_workers.events import Event, MalformedError
 
 Counter = Annotated[int, Field(ge=0, lt=2**63)]
+Note = Annotated[str, Field(max_length=2000)]
 
 
 class Message(Record):
@@ -61,9 +63,9 @@ class ReviewDecided(UploadMessage):
     kind = "review.decided.v1"
     reference_id: Name
     expected_revision: Counter
-    outcome: Literal["confirmed", "not_a_copy", "permitted"]
+    outcome: Outcome
     decided_by: Name
-    note: str = Field(default="", max_length=2000)
+    note: Note = ""
 
 
 class ReferenceMessage(Message):

@@ -1,7 +1,6 @@
 """Turns what MinIO and S3 say about watched buckets into upload events, and finds what they never said."""
 
 import hashlib
-import json
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import islice
@@ -12,6 +11,7 @@ import structlog
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from copyhound.catalogue.rights import Moment
+from copyhound.moderation.keys import digest
 from copyhound_workers import events, keys
 from copyhound_workers.database import Append
 from copyhound_workers.dead_letters import DeadLetter
@@ -73,12 +73,6 @@ class _Arrival(NamedTuple):
     time: datetime
     version_id: str | None = None
 
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(json.dumps([self.bucket, self.key, self.etag.strip('"')]).encode()).hexdigest()[
-            :24
-        ]
-
     def event(self) -> Append:
         upload_id = f"{self.bucket}/{self.key}"
         if len(upload_id) > 1024:
@@ -130,8 +124,7 @@ class Notifications:
         """Announce recent objects that no notification did, and return their number."""
         now, missed = self._database.now(), 0
         oldest, newest = now - timedelta(hours=self._settings.reconcile_hours), now - _GRACE
-        for watched in self._settings.watch:
-            bucket, _, prefix = watched.partition("/")
+        for bucket, prefix in self._settings.watched:
             recent = (
                 _Arrival(bucket, *listed)
                 for listed in self._service.objects.list(bucket, prefix)
@@ -166,14 +159,16 @@ class Notifications:
         return [arrival for arrival in arrivals if self._watches(arrival)]
 
     def _watches(self, arrival: _Arrival) -> bool:
-        watched = (each.partition("/") for each in self._settings.watch)
         is_folder = arrival.key.endswith("/")
         return not is_folder and any(
-            arrival.bucket == bucket and arrival.key.startswith(prefix) for bucket, _, prefix in watched
+            arrival.bucket == bucket and arrival.key.startswith(prefix)
+            for bucket, prefix in self._settings.watched
         )
 
     def _seen_keys(self, arrivals: Iterable[_Arrival]) -> list[str]:
-        return [self._database.key.seen(arrival.digest) for arrival in arrivals]
+        return [
+            self._database.key.seen(digest(each.bucket, each.key, each.etag.strip('"'))) for each in arrivals
+        ]
 
     def _announce(
         self, arrivals: list[_Arrival], append: list[Append], notification: bytes | None = None

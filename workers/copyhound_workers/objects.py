@@ -13,7 +13,7 @@ import urllib3
 from minio import Minio, S3Error
 
 from copyhound.errors import CopyhoundError, UnreadableError
-from copyhound.pictures import MOST_BYTES
+from copyhound.pictures.limits import MOST_BYTES, check_bytes
 from copyhound_workers.settings import Settings
 
 INBOX = "inbox/"
@@ -101,11 +101,15 @@ class Objects:
                 raise RefusedError("the object store denies access") from None
             raise
         try:
-            if (size := int(response.headers.get("content-length", 0))) > MOST_BYTES:
-                response.close()
-                raise UnreadableError("over_limit", f"{size:,} bytes; the limit is {MOST_BYTES:,}")
-            data = response.read(decode_content=False)
+            stated = int(response.headers.get("content-length", 0))
+            check_bytes(stated)
+            # A proxy may leave the length out.
+            data = response.read(None if stated else MOST_BYTES + 1, decode_content=False)
+            check_bytes(len(data))
             return data, response.headers.get("x-amz-version-id")
+        except UnreadableError:
+            response.close()
+            raise
         finally:
             response.release_conn()
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from copyhound.catalogue import Catalogue
 from copyhound.catalogue.folder_cache import cache_directory
 from copyhound.errors import UnreadableError
-from copyhound.moderation import Ledger, Policy, Upload
+from copyhound.moderation import Ledger, Upload
 from copyhound_workers.blob_cache import CachingStore
 from copyhound_workers.database import Database
 from copyhound_workers.objects import Objects, RefusedError
@@ -35,11 +35,7 @@ class Service:
 
     @cached_property
     def ledger(self) -> Ledger:
-        names = ("review_score", "violation_score", "trial", "flood_matches")
-        lives = ("past_days", "evidence_days", "duplicate_days")
-        return Ledger(
-            self.catalogue, Policy(**{name: getattr(self.settings, name) for name in names + lives})
-        )
+        return Ledger(self.catalogue, self.settings.policy)
 
     def prepare(self) -> None:
         """Make the streams and the bucket, unless they exist."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -19,7 +20,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from copyhound.errors import CopyhoundError
-from copyhound.findings import REVIEW_SCORE, VIOLATION_SCORE
+from copyhound.moderation.policy import MOST_DAYS, Policy
 
 PREFIX = "COPYHOUND_"
 _BUCKET = r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]"
@@ -38,8 +39,8 @@ def _split_names(value: object) -> object:
 
 Bucket = Annotated[str, Field(pattern=_BUCKET + "$")]
 Watched = Annotated[str, Field(pattern=_BUCKET + "(/.*)?$")]
-Positive = Annotated[float, Field(gt=0, le=36_500)]
-Days = Annotated[float, Field(ge=0, le=36_500)]
+Positive = Annotated[float, Field(gt=0, le=MOST_DAYS)]
+Days = Annotated[float, Field(ge=0, le=MOST_DAYS)]
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -74,16 +75,16 @@ class Settings(BaseSettings):
     watch: Annotated[tuple[Watched, ...], NoDecode, BeforeValidator(_split)] = ()
 
     descriptors: Literal["all", "lazy"] = "all"
-    review_score: Share = REVIEW_SCORE
-    violation_score: Share = VIOLATION_SCORE
+    review_score: Share = Policy.review_score
+    violation_score: Share = Policy.violation_score
     trial: bool = False
-    flood_matches: int = Field(500, gt=0)
+    flood_matches: int = Field(Policy.flood_matches, gt=0)
 
     retention_hours: Positive = 72
     dead_days: Positive = 30
-    duplicate_days: Positive = 7
-    past_days: Days = 30
-    evidence_days: Days = 365
+    duplicate_days: Positive = Policy.duplicate_days
+    past_days: Days = Policy.past_days
+    evidence_days: Days = Policy.evidence_days
 
     lease_seconds: Positive = 10
     object_wait_seconds: Positive = 30
@@ -132,7 +133,7 @@ class Settings(BaseSettings):
             raise ValueError(f"{PREFIX}REVIEW_SCORE is above {PREFIX}VIOLATION_SCORE")
         if 2 * self.reconcile_hours > 24 * self.duplicate_days:
             raise ValueError(f"{PREFIX}RECONCILE_HOURS must be at most half of {PREFIX}DUPLICATE_DAYS")
-        if unlisted := {watched.partition("/")[0] for watched in self.watch} - set(self.buckets):
+        if unlisted := {bucket for bucket, _ in self.watched} - set(self.buckets):
             raise ValueError(f"{PREFIX}WATCH names {min(unlisted)}, which {PREFIX}BUCKETS does not list")
         if self.store_bucket in self.buckets:
             raise ValueError(
@@ -148,6 +149,15 @@ class Settings(BaseSettings):
             return cls(_env_file=file)  # type: ignore[call-arg]
         except ValidationError as error:
             raise CopyhoundError(_explain(error)) from None
+
+    @property
+    def watched(self) -> list[tuple[str, str]]:
+        """Each bucket with a prefix, which may be empty."""
+        return [each.partition("/")[::2] for each in self.watch]
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(**{field.name: getattr(self, field.name) for field in fields(Policy)})
 
     @property
     def secrets(self) -> list[str]:

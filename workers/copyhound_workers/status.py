@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from copyhound.catalogue.catalogue import REFERENCES
 from copyhound.moderation import Reviser
+from copyhound.verdicts import GRAVEST_FIRST
 from copyhound_workers import keys
 from copyhound_workers.queue import Entry, time_of, unanswered
 from copyhound_workers.service import Service
@@ -116,10 +117,7 @@ def survey(service: Service) -> Status:
         notifications=database.redis.llen(database.key(keys.NOTIFICATIONS)),
         dead_letters=database.redis.xlen(database.key(keys.DEAD)),
         dead_letters_ever=tallies.get("dead", 0),
-        verdicts={
-            verdict: tallies.get(f"verdict {verdict}", 0)
-            for verdict in ("violation", "review", "licensed", "clear", "unreadable")
-        },
+        verdicts={verdict: tallies.get(f"verdict {verdict}", 0) for verdict in GRAVEST_FIRST},
         open_reviews=service.ledger.cases.count("review"),
         floods=len(service.ledger.floods()),
         memory_used=used,

@@ -57,7 +57,7 @@ class RedisStore:
                 "expected": _records(transaction.expected),
                 "writes": _records(transaction.writes),
                 "changed": transaction.changed,
-                "append": [_publication(announcement) for announcement in transaction.announcements],
+                "append": [publication(announcement) for announcement in transaction.announcements],
             },
         )
         if outcome == b"conflict":
@@ -97,7 +97,7 @@ def _records(records: dict[tuple[str, str], str | None]) -> list[tuple[str, str,
     return [(table, key, False if value is None else value) for (table, key), value in records.items()]
 
 
-def _publication(announcement: Announcement) -> Append:
+def publication(announcement: Announcement) -> Append:
     kind = announcement.type.removeprefix(events.NAMESPACE)
     fields = {"event": events.wrap(kind, announcement.data)}
     if kind.startswith("verdict."):

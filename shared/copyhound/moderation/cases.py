@@ -1,7 +1,7 @@
 """Cases: the matches that somebody may have to answer for, in queues that are read a page at a time."""
 
 from collections.abc import Sequence
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar, get_args
 
 from copyhound.catalogue.rights import Moment, Record
 from copyhound.catalogue.store import Store
@@ -128,6 +128,9 @@ class Cases:
 
     def count(self, status: Status, reference_id: str | None = None) -> int:
         return self._store.count(QUEUE, _prefix(status, "score", reference_id))
+
+    def counts(self, reference_id: str | None = None) -> dict[Status, int]:
+        return {status: self.count(status, reference_id) for status in get_args(Status)}
 
     def page(
         self,

@@ -1,11 +1,8 @@
 """What was known when a case was opened. None of it changes afterwards."""
 
 import hashlib
-import io
 from collections.abc import Callable
 from typing import Literal, get_args
-
-from PIL import Image
 
 from copyhound.arrays import Pixels
 from copyhound.catalogue import Catalogue
@@ -13,6 +10,7 @@ from copyhound.catalogue.rights import Moment, Record
 from copyhound.catalogue.store import Store
 from copyhound.geometry import shrink
 from copyhound.moderation.records import Upload
+from copyhound.pictures import encode_jpeg
 from copyhound.verdicts import Match
 
 Side = Literal["upload", "reference"]
@@ -39,10 +37,7 @@ class Evidence(Record):
 
 
 def encode_preview(pixels: Pixels) -> bytes:
-    """Made from pixels alone, so that nothing else of the file is in it."""
-    file = io.BytesIO()
-    Image.fromarray(shrink(pixels, PREVIEW_SIDE)).save(file, "JPEG", quality=85)
-    return file.getvalue()
+    return encode_jpeg(shrink(pixels, PREVIEW_SIDE), 85)
 
 
 def _blob(case_id: str, side: Side) -> str:

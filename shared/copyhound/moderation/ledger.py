@@ -156,8 +156,11 @@ class Ledger:
             old = uploads.entry(docket.draft, upload_id)
             if not isinstance(old, Standing) or (found and found.sha256 != old.sha256):
                 return None
-            pairs = old.pairs | (docket.with_findings(old, found) if found else {})
-            return docket.publish(old, old.model_copy(update={"pairs": pairs}), cause, only_if_changed=True)
+            new = old
+            if found:
+                pairs = old.pairs | docket.with_findings(old, found)
+                new = old.model_copy(update={"pairs": pairs, "model_version": found.features.model})
+            return docket.publish(old, new, cause, only_if_changed=True)
 
         return self._change(prepare, frames)
 

@@ -14,6 +14,8 @@ from copyhound.fingerprint.features import Features
 from copyhound.moderation.keys import digest
 from copyhound.verdicts import Match, Verdict, VerdictName
 
+MOST_REVISIONS = 50
+
 Cause = Literal[
     "upload", "recheck", "decision", "reference_registered", "reference_updated", "reference_withdrawn"
 ]
@@ -142,9 +144,6 @@ class Standing(Record):
         latest = Revision(revision=self.revision + 1, cause=cause, verdict=verdict.verdict, issued_at=now)
         revisions = (*self.revisions[1 - MOST_REVISIONS :], latest)
         return self.model_copy(update={"verdict": verdict, "revisions": revisions, "earlier_revision": 0})
-
-
-MOST_REVISIONS = 50
 
 
 class Erasure(Record):

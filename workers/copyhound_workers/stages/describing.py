@@ -1,15 +1,14 @@
 """From an upload's place to its features. Later stages come back here when a description is out of date."""
 
 import hashlib
-import io
 
-from PIL import Image
+import numpy as np
 
 from copyhound import methods, pipeline
 from copyhound.errors import UnreadableError
 from copyhound.fingerprint.features import Features
 from copyhound.moderation import Unreadable
-from copyhound.pictures import decode
+from copyhound.pictures import decode, encode_jpeg
 from copyhound_workers import jobs, keys
 from copyhound_workers.jobs import Check
 from copyhound_workers.objects import SCRATCH, AbsentError, RefusedError
@@ -20,9 +19,8 @@ from copyhound_workers.stages.stage import NotYetError, Outcome, log, unreadable
 
 def warm_up(service: Service) -> None:
     """Load the models now, so that a broken installation stops the worker and condemns no upload."""
-    file = io.BytesIO()
-    Image.effect_noise((128, 128), 64).save(file, "JPEG")
-    picture = decode(file.getvalue())
+    noise = np.random.default_rng(0).integers(256, size=(128, 128, 3), dtype=np.uint8)
+    picture = decode(encode_jpeg(noise, 75))
     pipeline.upload_features(picture)
     if service.settings.descriptors == "all":
         methods.describe_all(picture.pixels, "upload")

@@ -8,6 +8,7 @@ from copyhound_workers.dead_letters import DeadLetter
 from copyhound_workers.queue import Entry
 from copyhound_workers.service import Service
 from copyhound_workers.stages.stage import Outcome, log, trace, unreadable
+from copyhound_workers.store import publication
 
 
 def dead_letter(entry: Entry, reason: str, **about: str | None) -> Append:
@@ -34,6 +35,5 @@ def reject(service: Service, entry: Entry, reason: str, kind: str) -> Outcome:
     elif reference_id and entry.stream != keys.UPLOADS:
         request_id = None if remains.id is None else str(remains.id)
         answer = Answer(outcome="refused", reference_id=reference_id, request_id=request_id, reason=reason)
-        data = answer.model_dump_json(exclude={"outcome"}, exclude_none=True)
-        appends.append(Append(keys.CATALOGUE, {"event": events.wrap("reference.refused.v1", data)}))
+        appends.append(publication(answer.announcement()))
     return appends

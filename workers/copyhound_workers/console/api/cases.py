@@ -7,7 +7,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from copyhound.catalogue.rights import Name
 from copyhound.moderation import Issued
@@ -16,6 +16,7 @@ from copyhound.moderation.export import export_case
 from copyhound.text import for_spreadsheet
 from copyhound.verdicts import Outcome
 from copyhound_workers.console.backend import TheBackend, TheCaller, only
+from copyhound_workers.messages import Note
 
 router = APIRouter(tags=["cases"], dependencies=only("reviewer"))
 _COLUMNS = "case upload uploader reference title holder score verdict reason changed_at decided_by note"
@@ -31,7 +32,7 @@ class Decision(BaseModel):
     reference_id: Name
     expected_revision: int
     outcome: Outcome
-    note: str = Field("", max_length=2000)
+    note: Note = ""
 
 
 def _attachment(name: str) -> dict[str, str]:

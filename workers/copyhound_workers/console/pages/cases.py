@@ -1,13 +1,13 @@
 """The queues, and one case."""
 
-from typing import Annotated, get_args
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
 from copyhound.moderation.cases import Order, Status
-from copyhound_workers.console.backend import Backend, TheBackend, only
+from copyhound_workers.console.backend import TheBackend, only
 from copyhound_workers.console.rendering import link, render
 
 router = APIRouter(dependencies=only("reviewer"))
@@ -29,10 +29,6 @@ class Place(BaseModel):
 ThePlace = Annotated[Place, Query()]
 
 
-def _counts(backend: Backend, reference_id: str | None = None) -> dict[Status, int]:
-    return {status: backend.ledger.cases.count(status, reference_id) for status in get_args(Status)}
-
-
 @router.get("/")
 def home() -> Response:
     return RedirectResponse("/cases", 303)
@@ -45,7 +41,7 @@ def show_queue(request: Request, backend: TheBackend, place: ThePlace) -> Respon
         "queue.html",
         place=place,
         page=backend.ledger.cases.page(place.status, place.order, place.reference, place.after),
-        counts=_counts(backend, place.reference),
+        counts=backend.ledger.cases.counts(place.reference),
         work=backend.catalogue.get(place.reference) if place.reference else None,
         floods=backend.ledger.floods(),
     )
@@ -59,7 +55,7 @@ def show_groups(request: Request, backend: TheBackend, place: ThePlace) -> Respo
         "groups.html",
         place=place,
         page=page,
-        counts=_counts(backend),
+        counts=backend.ledger.cases.counts(),
         works=backend.catalogue.references(group.reference_id for group in page.items),
         floods=backend.ledger.floods(),
     )

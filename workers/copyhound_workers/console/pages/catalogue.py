@@ -1,11 +1,8 @@
 """Searching the catalogue, one reference, and conflicts."""
 
-from typing import get_args
-
 from fastapi import APIRouter, Query, Request, Response
 
 from copyhound.catalogue import Rights
-from copyhound.moderation.cases import Status
 from copyhound_workers.console.api.references import list_references, reference_of
 from copyhound_workers.console.backend import TheBackend, only
 from copyhound_workers.console.rendering import render
@@ -28,7 +25,7 @@ def show_reference(request: Request, backend: TheBackend, reference_id: str = Qu
         "reference.html",
         work=reference_of(backend, reference_id),
         tally=ledger.tally(reference_id),
-        counts={status: ledger.cases.count(status, reference_id) for status in get_args(Status)},
+        counts=ledger.cases.counts(reference_id),
         floods=[flood for flood in ledger.floods() if flood.reference_id == reference_id],
     )
 
