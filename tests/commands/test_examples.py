@@ -24,7 +24,7 @@ def assert_shows(wanted, got):
     assert not wanted or doctest.OutputChecker().check_output(*masked, flags), f"wanted:\n{wanted}got:\n{got}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/library.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/library.md", "docs/methods.md"])
 def test_the_examples_do_what_the_page_says(page, run, capsys, tmp_path, monkeypatch):
     write_samples(tmp_path / "build" / "demo")
     monkeypatch.chdir(tmp_path if page == "README.md" else tmp_path / "build" / "demo")
