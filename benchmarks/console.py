@@ -36,7 +36,7 @@ def open_real_case(service, copies):
     catalogue = service.catalogue
     for data in copies:
         picture, upload_id = decode(data), digest(data.hex())
-        upload = pipeline.Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
+        upload = pipeline.upload_subject(picture)
         findings = pipeline.verify(upload, catalogue.follower.search(upload.features), catalogue.subject)
         event = Upload(upload_id=upload_id, bucket="", key="", uploaded_at=now(), received_at=now())
         service.ledger.issue(event, Checked(upload_id, 0, upload.features, findings, upload.pixels))

@@ -33,7 +33,7 @@ def as_stored(features):
 def look_alikes_ahead(index, photo, copy):
     """None if the copy would not be found by any search."""
     features, picture = pipeline.reference_features(photo), Picture.of(copy)
-    upload = pipeline.Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
+    upload = pipeline.upload_subject(picture)
     if not (features and upload.features):
         return None
     index.add(COPY, as_stored(upload.features))

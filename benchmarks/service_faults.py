@@ -57,16 +57,16 @@ class QuietRun:
             features = self._subject(key).features
         except UnreadableError as error:
             return Verdict.unreadable(error.reason, error.detail)
-        candidates = pipeline.worth_verifying(self._catalogue.follower.search(features))
-        findings = [finding for candidate in candidates for finding in self._findings(key, candidate)]
+        findings = self._findings(
+            key, tuple(pipeline.worth_verifying(self._catalogue.follower.search(features)))
+        )
         return judge(findings, self._catalogue.references(finding.reference_id for finding in findings))
 
     def _describe(self, key):
-        picture = decode(self._files[key])
-        return pipeline.Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
+        return pipeline.upload_subject(decode(self._files[key]))
 
-    def _compare(self, key, candidate):
-        return pipeline.verify(self._subject(key), [candidate], self._catalogue.subject)
+    def _compare(self, key, candidates):
+        return pipeline.verify(self._subject(key), candidates, self._catalogue.subject)
 
 
 def essence(verdict):

@@ -10,6 +10,7 @@ this run reads. Delays are between the times that Redis gave the event and the v
 import argparse
 import io
 import json
+import math
 import multiprocessing
 import os
 import random
@@ -29,7 +30,7 @@ import structlog
 
 from benchmarks.material import camera_sized, edited, repost, thumbnail
 from benchmarks.service_harness import Cluster, Platform, eventually, make_service, usage
-from copyhound.catalogue import Catalogue, IndexFollower
+from copyhound.catalogue import Catalogue, IndexFollower, Rights
 from copyhound.catalogue.catalogue import REFERENCES
 from copyhound.catalogue.store import Transaction
 from copyhound.moderation import Reviser
@@ -46,10 +47,11 @@ from copyhound_workers.queue import position
 from copyhound_workers.snapshots import Snapshots
 
 SINGLES = 10
+COPY_EVERY = 50
 
 
 def is_copy(number):
-    return number % 50 == 25
+    return number % COPY_EVERY == COPY_EVERY // 2
 
 
 def write_uploads(folder, catalogue, photos, count):
@@ -74,6 +76,14 @@ def rehearse(folder, uploads):
         if scanner.check(upload).matches and isinstance(upload, Path) and not is_copy(int(upload.stem)):
             upload.unlink()
     return {name for name in names if read(name) is not None}
+
+
+def keep_share_of_copies(uploads):
+    """The rehearsal has removed some of the other photos."""
+    copies = [path for path in uploads if is_copy(int(path.stem))]
+    wanted = math.ceil((len(uploads) - len(copies)) / (COPY_EVERY - 1))
+    for path in random.Random(0).sample(copies, max(len(copies) - wanted, 0)):
+        path.unlink()
 
 
 def scan_rate(catalogue, uploads):
@@ -194,13 +204,13 @@ class Load:
         }
 
     def during_import(self, photos):
-        """Single registrations, each followed by a copy of it, while an import keeps extract busy."""
+        """Single registrations, each followed by a copy of it, while another holder's import runs."""
         platform, singles = self.platform, photos[:SINGLES]
         for number, path in enumerate(photos[SINGLES:]):
-            platform.register(path.read_bytes(), f"import-{number}", bulk=True)
+            platform.register(path.read_bytes(), f"import-{number}", Rights(holder="Archive"), bulk=True)
         for number, path in enumerate(singles):
             name = f"single-{number}"
-            platform.register(path.read_bytes(), name)
+            platform.register(path.read_bytes(), name, Rights(holder="Studio"))
             eventually(lambda name=name: name in self.times(keys.CATALOGUE, "reference_id"))
             platform.upload(name, edited(path, repost))
         delay = self.delay(self.names[:50], 25)
@@ -231,6 +241,7 @@ def measure(folder, catalogue, photos, count, peer):
     }
     shares += [*sized.values(), [edited(path, repost) for path in photos[:SINGLES]]]
     cold, *rest = on_every_core(partial(rehearse, catalogue.folder), shares)
+    keep_share_of_copies([path for path in paths if path.exists()])
     few, paths = sum(path.exists() for path in paths[:few]), [path for path in paths if path.exists()]
     rate, scanned = scan_rate(catalogue, folder / "uploads")
     yield "references", len(catalogue)

@@ -77,7 +77,7 @@ class Hindsight:
         cosine: float,
     ) -> bool:
         """Whether the upload is a likely copy."""
-        upload = pipeline.Subject(pipeline.upload_features(picture), picture.frames.__getitem__)
+        upload = pipeline.upload_subject(picture)
         findings = pipeline.verify(upload, [Candidate(reference.id, cosine)], lambda _: work)
         if not any(finding.score >= self._ledger.policy.review_score for finding in findings):
             return False

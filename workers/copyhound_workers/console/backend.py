@@ -69,13 +69,12 @@ class Backend:
                 picture = decode(data)
             except UnreadableError as error:
                 return Verdict.unreadable(error.reason, error.detail), None
-            features = pipeline.upload_features(picture)
-            candidates = pipeline.worth_verifying(self.shortlist(features))
-            upload = pipeline.Subject(features, picture.frames.__getitem__)
+            upload = pipeline.upload_subject(picture)
+            candidates = pipeline.worth_verifying(self.shortlist(upload.features))
             classifier = self.catalogue.classifier() if candidates else None
             findings, pictures = compare(self.service, upload, candidates, classifier)
         checked = Checked(
-            hashlib.sha256(data).hexdigest(), sequence, features, findings, sampled=picture.sampled
+            hashlib.sha256(data).hexdigest(), sequence, upload.features, findings, sampled=picture.sampled
         )
         return self.ledger.opinion(checked, self.catalogue.references(pictures), uploader), picture
 
