@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -96,6 +97,14 @@ def id_for(catalogue: Catalogue, entry: Entry, sha256: str) -> str:
     return as_id(f"{name}#{claimant}") if holder and claimant and holder != claimant else name
 
 
+def enrol_entry(catalogue: Catalogue, entry: Entry, deposit: str | CopyhoundError, asked: datetime) -> Answer:
+    """The answer to one entry, given what `deposit_file` made of its picture."""
+    if isinstance(deposit, CopyhoundError):
+        return catalogue.refuse(entry.reference_id or path_id(entry.path), str(deposit))
+    request = Request(version=entry.version, requested_at=asked)
+    return catalogue.enrol(id_for(catalogue, entry, deposit), deposit, entry.rights, request)
+
+
 def register_all(
     catalogue: Catalogue, wanted: Sequence[Entry], *, jobs: int = 1, descriptors: bool = True
 ) -> Generator[Answer, None, None]:
@@ -105,9 +114,5 @@ def register_all(
     task = partial(deposit_file, catalogue, descriptors=descriptors)
     with closing(in_parallel(task, [entry.path for entry in wanted], jobs)) as deposits:
         for entry, deposit in zip(wanted, deposits, strict=True):
-            if isinstance(deposit, CopyhoundError):
-                yield catalogue.refuse(entry.reference_id or path_id(entry.path), str(deposit))
-            else:
-                request = Request(version=entry.version, requested_at=started)
-                yield catalogue.enrol(id_for(catalogue, entry, deposit), deposit, entry.rights, request)
+            yield enrol_entry(catalogue, entry, deposit, started)
     catalogue.follower.refresh()
