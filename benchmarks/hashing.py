@@ -5,13 +5,15 @@ usage: python benchmarks/hashing.py TRAINING_PHOTOS TEST_PHOTOS [--queries N] [-
 
 import argparse
 import math
+import tempfile
 import time
 import tracemalloc
 from pathlib import Path
 
-import numpy as np
-
+from copyhound.evaluation.hashes import write_report
 from copyhound.hashing import comparison, samples, training
+from copyhound.hashing.loss import SemanticLoss
+from copyhound.photos import shuffled_photos
 
 
 def main() -> None:
@@ -22,21 +24,18 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=training.MOST_PHOTOS, help="to train on")
     options = parser.parse_args()
 
-    test = samples.shuffled_photos([options.test])[: math.ceil(options.queries / 3)]
-    pairs = samples.training_pairs(samples.shuffled_photos([options.training])[: options.photos])
-    references, copies = samples.reference_views(test), samples.edited_copies(test, each=3)
-    print(comparison.compare_samples(pairs, references, copies).markdown(), flush=True)
+    test = shuffled_photos([options.test])[: math.ceil(options.queries / 3)]
+    known = samples.training_samples(shuffled_photos([options.training])[: options.photos])
+    result = comparison.compare_samples(known, samples.reference_views(test), samples.edited_copies(test, 3))
+    with tempfile.TemporaryDirectory() as folder:
+        print(*write_report(result, Path(folder)).parts[1:3], sep="\n\n", flush=True)
 
-    # For the timing alone, the test pictures' descriptors make up the number.
-    everything = samples.Samples(
-        np.concatenate([pairs.fingerprints, references.fingerprints, copies.fingerprints])[:100_000],
-        np.concatenate([-1 - pairs.sources, references.sources, copies.sources])[:100_000],
-    )
+    fingerprints, sources = (column[:100_000] for column in known)
     tracemalloc.start()
     start = time.perf_counter()
-    training.fit_hasher(everything)
+    training.fit_hasher(SemanticLoss(fingerprints, sources))
     print(
-        f"ILS at {training.BITS} bits on {len(everything.sources):,} descriptors:"
+        f"ILS at {training.BITS} bits on {len(sources):,} descriptors:"
         f" {time.perf_counter() - start:.0f} s, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB of arrays"
     )
 

@@ -1,9 +1,9 @@
-"""The index from 1,500 references to a million: time, recall, memory and start. Linux only.
+"""The index up to a million references: time, recall, memory, start and saving. Linux only.
 
-usage: python benchmarks/shortlist.py TEST_PHOTOS OTHER_PHOTOS [--sizes N...] [--photos N]
+usage: python benchmarks/shortlist.py TEST_PHOTOS OTHER_PHOTOS [--sizes N...] [--photos N] [--reaches N...]
 
 The real references are the test photos, and the uploads are edited copies of them. The rest is padding: each
-view is a normalised mix of two fingerprints of the other photos. A million need 6 GB of memory and 4 of disk.
+view is a normalised mix of two fingerprints of the other photos. A million need 13 GB of memory and of disk.
 """
 
 import argparse
@@ -13,7 +13,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from itertools import cycle, repeat
 from pathlib import Path
 
 import numpy as np
@@ -22,113 +23,144 @@ from threadpoolctl import threadpool_limits
 from copyhound.fingerprint.extraction import reference_features, upload_features
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features, quantise
 from copyhound.hashing import Hasher, samples, shipped_hasher
+from copyhound.photos import shuffled_photos
 from copyhound.pictures import Picture
 from copyhound.shortlist import Index
 from copyhound.shortlist.index import FILE_NAME, REACH
+from copyhound.threads import cores
 from copyhound.verification.verify import worth_verifying
 from copyhound.weights import model_version
 
-VIEWS = 13
-BATCH = 100
+BATCH = 25
+MIXED_PHOTOS = 1_000
+FLAT = sys.maxsize
+
+Uploads = list[tuple[str, Features]]
 
 
-def padding(pool: np.ndarray) -> Iterator[Features]:
+def padding(pool: np.ndarray, views: int) -> Iterator[Features]:
     random, hasher = np.random.default_rng(0), shipped_hasher()
     hasher, lighter = Hasher(hasher.weights.astype(np.float32), hasher.bias.astype(np.float32)), 0.75 * pool
     while True:
-        first, second = random.integers(len(pool), size=(2, BATCH * VIEWS))
-        mixed = pool[first] + lighter[second]
+        first, second = random.integers(len(pool), size=(2, BATCH * views))
+        mixed = pool[first]
+        mixed += lighter[second]
         mixed /= np.sqrt(np.einsum("ij,ij->i", mixed, mixed))[:, None]
         columns = quantise(mixed, FINGERPRINT_SCALE), hasher.encode(mixed)
-        for fingerprints, codes in zip(
-            *(column.reshape(BATCH, VIEWS, -1) for column in columns), strict=True
-        ):
-            yield Features.for_search(model_version(), fingerprints, codes)
+        for parts in zip(*(column.reshape(BATCH, views, -1) for column in columns), strict=True):
+            yield Features.for_search(model_version(), *parts)
 
 
 def megabytes(field: str) -> float:
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
 
 
-def search(index: Index, uploads: list[tuple[str, Features]]) -> tuple[np.ndarray, str]:
-    """Whether each upload's reference was shortlisted, and passed the gate; and the times."""
-    kept, seconds = [], []
+def search(index: Index, uploads: Uploads) -> np.ndarray:
+    """For each upload: was its reference shortlisted, was it passed on to verify, and both steps' ms."""
+    results = []
     for name, features in uploads:
         start = time.perf_counter()
         rows = index._neighbours(features)
         middle = time.perf_counter()
         found = index._rerank(features, rows)
-        seconds.append((middle - start, time.perf_counter() - middle))
-        kept.append([name in dict(found), name in dict(worth_verifying(found))])
-    hamming, reranking = 1000 * np.array(seconds).T
-    times = f"{np.median(hamming):.2f} | {hamming.mean():.2f} | {reranking.mean():.2f}"
-    return np.array(kept), times
+        times = 1000 * (middle - start), 1000 * (time.perf_counter() - middle)
+        results.append([name in dict(found), name in dict(worth_verifying(found)), *times])
+    return np.array(results)
+
+
+def search_flat(folder: Path, uploads: Uploads) -> np.ndarray:
+    threadpool_limits(1)
+    return search(Index.load(folder, FLAT), uploads)
+
+
+def compare_reaches(index: Index, uploads: Uploads, flat: np.ndarray, reaches: list[int]) -> None:
+    print("| reach | Hamming mean, ms | median | 99th | re-ranking | kept | of flat's, % | verified, % |")
+    for reach in [*(reach for reach in reaches if index._rows.live_count > 2 * reach), FLAT]:
+        index.reach = reach
+        results = flat if reach == FLAT else search(index, uploads)
+        hamming, reranking = (search(index, uploads[:100]) if reach == FLAT else results)[:, 2:].T
+        times = [hamming.mean(), *np.percentile(hamming, (50, 99)), reranking.mean()]
+        shares = 100 * (results * flat)[:, :2].sum(axis=0) / flat[:, :2].sum(axis=0)
+        cells = [*(f"{ms:.2f}" for ms in times), f"{results[:, 0].sum():.0f}", *(f"{s:.2f}" for s in shares)]
+        print(f"| {'flat' if reach == FLAT else reach} | {' | '.join(cells)} |")
+    index.reach = REACH
+
+
+def change_and_save(index: Index, folder: Path, uploads: Uploads, references: list[Features]) -> None:
+    start = time.perf_counter()
+    for number, reference in enumerate(references):
+        index.add(f"new {number}", reference)
+        index.remove(f"padding {len(references) + number}")
+    print(f"an add and a remove: {1000 * (time.perf_counter() - start) / len(references):.2f} ms")
+    waits, start = [], time.perf_counter()
+    with ThreadPoolExecutor(1) as thread:
+        saving = thread.submit(index.save, folder, 1)
+        for _, features in cycle(uploads):
+            before = time.perf_counter()
+            index.search(features)
+            time.sleep(0.005)
+            waits.append(1000 * (time.perf_counter() - before) - 5)
+            if saving.done():
+                break
+        saving.result()
+    print(
+        f"saved in {time.perf_counter() - start:.2f} s; {len(waits):,} searches meanwhile took"
+        f" {np.median(waits):.1f} ms at the median and {max(waits):.0f} at most"
+    )
 
 
 def measure(
-    folder: Path, uploads: list[tuple[str, Features]], reference: Features, reaches: list[int]
+    folder: Path, uploads: Uploads, flat: np.ndarray, references: list[Features], reaches: list[int]
 ) -> None:
     """Runs in a fresh process, on one thread."""
     threadpool_limits(1)
     start = time.perf_counter()
     index = Index.load(folder)
-    seconds, rows = time.perf_counter() - start, index._rows.live_count
-    size = (folder / FILE_NAME).stat().st_size / 1e6
-    print(f"\n{len(index):,} references, {rows:,} views, a snapshot of {size:,.0f} MB")
-    print("| reach | Hamming median, ms | mean | re-ranking | kept | of flat's, % | of flat's gated, % |")
-    results = {}
-    for reach in [*(reach for reach in reaches if rows > 2 * reach), rows]:
-        index.reach = reach
-        results[reach] = search(index, uploads)
-        if len(results) == 1:
-            memory = f"{megabytes('RssAnon'):,.0f} MB of its own and {megabytes('RssFile'):,.0f} MB mapped"
-    flat = results[rows][0]
-    for reach, (kept, times) in results.items():
-        shares = " | ".join(f"{share:.1f}" for share in 100 * (kept & flat).sum(axis=0) / flat.sum(axis=0))
-        print(f"| {'flat' if reach == rows else reach} | {times} | {kept[:, 0].sum()} | {shares} |")
-    index.reach = reaches[0]
-    print(f"loaded in {seconds:.3f} s; after searching, the process holds {memory}")
-    start = time.perf_counter()
-    everything = index.search_all(reference, 0.3)
-    print(f"search_all: {time.perf_counter() - start:.2f} s, {len(everything):,} found")
-    start = time.perf_counter()
-    for number in range(200):
-        index.add(f"new {number}", reference)
-        index.remove(str(number))
-    print(f"an add and a remove: {(time.perf_counter() - start) * 5:.3f} ms", flush=True)
+    seconds, size = time.perf_counter() - start, (folder / FILE_NAME).stat().st_size / 1e6
+    print(f"\n{len(index):,} references, {index._rows.live_count:,} views, a snapshot of {size:,.0f} MB")
+    compare_reaches(index, uploads, flat, reaches)
+    print(f"loaded in {seconds:.2f} s; {megabytes('RssAnon'):,.0f} MB of its own after searching")
+    change_and_save(index, folder, uploads, references)
+    print(f"{megabytes('RssAnon'):,.0f} MB of its own after {len(references):,} changes", flush=True)
+
+
+def fresh_processes(count: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("test", type=Path)
     parser.add_argument("other", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1_500, 25_000, 100_000, 1_000_000])
-    parser.add_argument("--photos", type=int, default=1_200, help="from each folder")
-    parser.add_argument("--reaches", type=int, nargs="+", default=[REACH, 2 * REACH, 4 * REACH])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[25_000, 100_000, 1_000_000])
+    parser.add_argument("--photos", type=int, default=3_000, help="real references, each with one upload")
+    parser.add_argument("--reaches", type=int, nargs="+", default=[REACH // 2, REACH, 2 * REACH])
     options = parser.parse_args()
 
     def describe(pixels, studio):
         return reference_features(pixels), upload_features(Picture.of(samples.edited(pixels, studio)[0]))
 
-    real = samples.map_photos(samples.shuffled_photos([options.test])[: options.photos], describe, seed=0)
-    pool = samples.reference_views(samples.shuffled_photos([options.other])[: options.photos]).fingerprints
+    real = samples.map_photos(shuffled_photos([options.test])[: options.photos], describe, seed=0)
+    pool = samples.reference_views(shuffled_photos([options.other])[:MIXED_PHOTOS]).fingerprints
+    references = [reference for reference, _ in real.values()]
     uploads = [(str(number), upload) for number, (_, upload) in real.items() if len(upload)]
     print(f"{len(uploads):,} uploads of {np.mean([len(upload) for _, upload in uploads]):.2f} regions each")
-    index, fakes = Index(), padding(pool)
-    for number, (reference, _) in real.items():
+    index, fakes = Index(), padding(pool, round(np.mean([len(reference) for reference in references])))
+    for number, reference in zip(real, references, strict=True):
         index.add(str(number), reference)
     for size in options.sizes:
         start = time.perf_counter()
         for number in range(len(index), size):
             index.add(f"padding {number}", next(fakes))
-        built = time.perf_counter()
-        with tempfile.TemporaryDirectory() as folder:
-            index.save(Path(folder), 0)
-            saved = time.perf_counter()
-            sys.stdout.flush()
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-                child.submit(measure, Path(folder), uploads, reference, options.reaches).result()
-        print(f"padded to this size in {built - start:.1f} s, saved in {saved - built:.2f} s")
+        print(f"\npadded to {size:,} in {time.perf_counter() - start:.1f} s", flush=True)
+        with tempfile.TemporaryDirectory() as name:
+            folder, step = Path(name), len(uploads) // cores() + 1
+            index.save(folder, 0)
+            with fresh_processes(cores()) as children:
+                shares = (uploads[first : first + step] for first in range(0, len(uploads), step))
+                flat = np.concatenate(list(children.map(search_flat, repeat(folder), shares)))
+            with fresh_processes(1) as child:
+                child.submit(measure, folder, uploads, flat, references, options.reaches).result()
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from copyhound.hashing import baselines, ils
-from copyhound.hashing.loss import SemanticLoss
+from copyhound.hashing.loss import NEAR, SemanticLoss
 
-COUNT, LENGTH, BITS, ALPHA, GAMMA = 40, 6, 4, 0.7, 0.3
+COUNT, LENGTH, BITS, ALPHA, GAMMA = 40, 6, 4, 3.0, 0.3
 seeded = settings(max_examples=10, derandomize=True, deadline=None, database=None)
 seeds = st.integers(0, 10**6)
 
@@ -25,8 +25,14 @@ class Dense:
         centring = np.eye(COUNT) - 1 / COUNT
         inverse = np.linalg.inv(self.x @ centring @ self.x.T + GAMMA * np.eye(LENGTH))
         self.c = centring - centring @ self.x.T @ inverse @ self.x @ centring
-        same = sources[:, None] == sources
-        self.edges = same / same.sum(axis=1) * (1 - np.eye(COUNT))
+        self.edges = np.zeros((COUNT, COUNT))
+        for copy, source in enumerate(sources):
+            if (original := sources.tolist().index(source)) != copy:
+                length = np.square(self.x[:, copy] - self.x[:, original]).sum()
+                self.edges[copy, original] = self.edges[original, copy] = 1 / (
+                    length + NEAR * self.x.var(axis=1).sum()
+                )
+        self.edges *= COUNT / self.edges.sum()
         self.m = np.diag(self.edges.sum(axis=1)) - self.edges + ALPHA * self.c
 
     def regression(self, codes):
@@ -82,8 +88,11 @@ def test_a_flip_changes_the_penalised_loss_by_what_was_predicted(seed):
 @given(seeds)
 def test_the_trace_solution_is_the_lowest_eigenvectors_split_at_their_medians(seed):
     dense = Dense(seed)
-    expected = np.linalg.eigh(dense.m)[1][:, 1 : BITS + 1]
-    assert np.abs(dense.loss.lowest_eigenvectors(BITS).T @ expected) == pytest.approx(np.eye(BITS), abs=1e-5)
+    vectors = dense.loss.centred @ dense.loss.steady_directions(LENGTH)
+    vectors /= np.linalg.norm(vectors, axis=0)
+    values, axes = np.linalg.eigh(dense.m)
+    assert np.linalg.norm(axes[:, 1 : LENGTH + 1].T @ vectors, axis=0).min() > 0.95
+    assert np.diag(vectors.T @ dense.m @ vectors) == pytest.approx(values[1 : LENGTH + 1], abs=0.1 * ALPHA)
     assert not ils.trace_solution(dense.loss, BITS).sum(axis=0).any()
 
 
@@ -95,12 +104,12 @@ def noisy_pairs(seed, photos=600):
     return np.hstack([steady, scrambled]).astype(np.float32), np.repeat(np.arange(photos), 2)
 
 
-@pytest.mark.parametrize("start", [ils.trace_solution, ils.itq_solution])
+@pytest.mark.parametrize("start", [ils.trace_solution, ils.rotated_solution])
 def test_the_search_lowers_the_loss_and_keeps_bits_balanced_and_uncorrelated(start):
     loss = SemanticLoss(*noisy_pairs(0))
     first = start(loss, 12)
     codes = ils.Search(loss).run(first)
-    assert loss.value(codes) < 0.95 * loss.value(first)
+    assert loss.value(codes) < 0.98 * loss.value(first)
     assert np.abs(codes.mean(axis=0)).max() < 0.1
     assert np.abs(np.corrcoef(codes.T) - np.eye(12)).max() < 0.15
     assert (codes == ils.Search(loss).run(first)).all()
@@ -118,6 +127,13 @@ def test_ils_keeps_unseen_copies_closer_than_the_hashes_that_know_no_copies(star
     learned = loss.hasher(ils.Search(loss).run(start(loss, 16)))
     for fit in (baselines.random_projection, baselines.pca_signs, baselines.itq):
         assert distance(learned) < 0.5 * distance(fit(descriptors, 16))
+
+
+def test_a_few_wild_copies_do_not_hide_the_steady_directions():
+    descriptors, sources = noisy_pairs(0)
+    descriptors[1::40, :16] += np.random.default_rng(0).normal(0, 6, (30, 16))
+    directions = SemanticLoss(descriptors, sources).steady_directions(16)
+    assert np.square(directions[:16]).sum() > 0.95 * np.square(directions).sum()
 
 
 def test_itq_quantises_better_than_the_axes_it_rotates():

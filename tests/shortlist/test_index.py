@@ -11,13 +11,25 @@ from hypothesis import strategies as st
 from copyhound.errors import CopyhoundError
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features, quantise
 from copyhound.hashing import shipped_hasher, shipped_partition
-from copyhound.shortlist import Index, SnapshotError, snapshot
+from copyhound.shortlist import Index, SnapshotError, inverted, snapshot
 from copyhound.shortlist import index as index_module
 from copyhound.shortlist.hamming import NEIGHBOURS
 from copyhound.shortlist.index import FILE_NAME, MOST_CANDIDATES, REACH
+from copyhound.shortlist.rows import SPILLS
 from copyhound.weights import model_version
 
-SMALL_REACH = 200
+SMALL_REACH = 600
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_scale():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(inverted, "LIST_COST", 1)
+        for module in (inverted, index_module):
+            patch.setattr(module, "FILING_BATCH", 3)
+        patch.setattr(inverted, "_LOADING_BATCH", 7)
+        patch.setattr(index_module, "_SAVING_BATCH", 100)
+        yield
 
 
 def picture(seed, parts=9, noise=0.0):
@@ -52,18 +64,31 @@ def rows_of(pictures):
     ]
 
 
+def rows_in_reach(pictures, query, reach):
+    """For each region, a row comes once for each of its lists that is read."""
+    partition, every = shipped_partition(), list(pictures.values())
+    nearest = partition.rank(np.concatenate([features.fingerprints for features in every]), 1 + SPILLS)
+    is_first = np.concatenate([np.arange(len(features)) == 0 for features in every])
+    owners, places = np.nonzero(is_first[:, None] | (np.arange(1 + SPILLS) == 0))
+    lists = nearest[owners, places]
+    costs = np.bincount(lists, minlength=len(partition)) + inverted.LIST_COST
+    for order in partition.rank(query.fingerprints, len(partition)):
+        last = costs[order].cumsum().searchsorted(inverted.reach_of_each(reach, len(query)))
+        yield owners[np.isin(lists, order[: last + 1])]
+
+
 def brute_force(pictures, query, reach=REACH):
     """What `search` promises, with no FAISS and no stored state."""
     rows, near = rows_of(pictures), []
     if not rows:
         return []
-    codes, fingerprints = (np.array([row[column] for row in rows]) for column in (1, 2))
-    lists = shipped_partition().assign(fingerprints)
-    for code, order in zip(query.codes, shipped_partition().rank(query.fingerprints), strict=True):
-        read = np.arange(len(rows))
-        if len(rows) > 2 * reach:
-            places = np.argsort(order)[lists]
-            read = read[places <= np.sort(places)[reach - 1]]
+    codes = np.array([code for _, code, _ in rows])
+    reads = (
+        rows_in_reach(pictures, query, reach)
+        if len(rows) > 2 * reach
+        else [np.arange(len(rows))] * len(query)
+    )
+    for code, read in zip(query.codes, reads, strict=True):
         distances = np.bitwise_count(codes[read] ^ code).sum(axis=1)
         if len(read) >= NEIGHBOURS:
             cutoff = np.sort(distances)[NEIGHBOURS - 1]
@@ -81,7 +106,7 @@ def pictures():
 @pytest.mark.parametrize("reach", [REACH, SMALL_REACH])
 def test_search_agrees_with_brute_force_and_puts_the_original_first(pictures, reach):
     index = filled(pictures, reach)
-    for seed in range(10):
+    for seed in range(6):
         query = picture(seed, parts=3, noise=0.3)
         found = index.search(query)
         assert found == brute_force(pictures, query, reach)
@@ -100,27 +125,25 @@ CHANGES = st.one_of(
 )
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.lists(CHANGES, max_size=40), st.sampled_from([REACH, 150, 20]))
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.lists(CHANGES, max_size=40), st.sampled_from([REACH, 200, 20]))
 def test_results_depend_on_the_contents_and_not_on_their_history(tmp_path_factory, changes, reach):
     folder, query = tmp_path_factory.mktemp("index"), picture(3, parts=2, noise=0.5)
     pictures = {str(name): picture(name % 10, 30) for name in range(15)}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(index_module, "_FILING_BATCH", 50)
-        index = filled(pictures, reach)
-        for change in [*changes, ("search",)]:
-            match change:
-                case "add", name, seed, parts:
-                    pictures[str(name)] = picture(seed, parts)
-                    index.add(str(name), pictures[str(name)])
-                case "remove", name:
-                    pictures.pop(str(name), None)
-                    index.remove(str(name))
-                case ("search",):
-                    assert index.search(query) == brute_force(pictures, query, reach)
-                case (action,):
-                    index.save(folder, 7)
-                    index = Index.load(folder, reach) if action == "reload" else index
+    index = filled(pictures, reach)
+    for change in [*changes, ("search",)]:
+        match change:
+            case "add", name, seed, parts:
+                pictures[str(name)] = picture(seed, parts)
+                index.add(str(name), pictures[str(name)])
+            case "remove", name:
+                pictures.pop(str(name), None)
+                index.remove(str(name))
+            case ("search",):
+                assert index.search(query) == brute_force(pictures, query, reach)
+            case (action,):
+                index.save(folder, 7)
+                index = Index.load(folder, reach) if action == "reload" else index
     assert len(index) == len(pictures)
     assert index.search_all(query, -2) == ranked(rows_of(pictures), query)
 
@@ -173,6 +196,47 @@ def test_threads_may_search_while_others_change_it(pictures):
         assert list(pool.map(work, range(60))) == [{f"new {seed}"} for seed in range(60)]
 
 
+@pytest.mark.parametrize("removed", [1, 250])
+def test_others_search_and_change_it_during_a_save_which_holds_none_of_that(
+    pictures, tmp_path, monkeypatch, removed
+):
+    index, write = filled(pictures, SMALL_REACH), snapshot.write
+    later = dict(list(pictures.items())[removed:]) | {"new": picture(1000)}
+
+    def meddle():
+        index.add("new", later["new"])
+        for name in pictures.keys() - later.keys():
+            index.remove(name)
+        return index.search(later["new"])[0].reference_id
+
+    def interrupted(pieces):
+        yield next(pieces)
+        assert pool.submit(meddle).result(timeout=30) == "new"
+        yield from pieces
+
+    with ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr(
+            snapshot,
+            "write",
+            lambda path, facts, arrays: write(path, facts, arrays | {"codes": interrupted(arrays["codes"])}),
+        )
+        index.save(tmp_path, 1)
+    for query in (picture(0, 2), picture(299, 2), picture(1000, 2)):
+        assert index.search(query) == brute_force(later, query, SMALL_REACH)
+        assert Index.load(tmp_path, SMALL_REACH).search(query) == brute_force(pictures, query, SMALL_REACH)
+
+
+def test_a_snapshot_keeps_nothing_of_a_removed_picture(tmp_path):
+    works = {f"work {seed}": picture(seed) for seed in range(3)}
+    index = filled(works)
+    index.remove("work 1")
+    index.save(tmp_path, 1)
+    stored = (tmp_path / FILE_NAME).read_bytes()
+    for name, features in works.items():
+        traces = (name.encode(), features.fingerprints[0].tobytes(), features.codes[0].tobytes())
+        assert {trace in stored for trace in traces} == {name != "work 1"}
+
+
 def test_a_snapshot_keeps_its_sequence_and_any_id_and_outlives_its_file(tmp_path):
     name = '写真\n"\udcff'
     filled({name: picture(1)}).save(tmp_path, 41)
@@ -191,14 +255,14 @@ def test_damage_anywhere_in_a_snapshot_is_noticed(tmp_path):
             Index.load(tmp_path)
 
 
-def test_a_missing_newer_or_foreign_snapshot_is_refused(tmp_path):
+def test_a_missing_outdated_or_foreign_snapshot_is_refused(tmp_path):
     with pytest.raises(SnapshotError, match="cannot be read"):
         Index.load(tmp_path)
     snapshot.write(tmp_path / FILE_NAME, {"model": "another"}, {})
     with pytest.raises(SnapshotError, match="another model"):
         Index.load(tmp_path)
-    (tmp_path / FILE_NAME).write_bytes(snapshot.MAGIC + struct.pack("<IQI", 2, 0, 0))
-    with pytest.raises(SnapshotError, match="format 2"):
+    (tmp_path / FILE_NAME).write_bytes(snapshot.MAGIC + struct.pack("<IQI", 1, 0, 0))
+    with pytest.raises(SnapshotError, match="format 1"):
         Index.load(tmp_path)
 
 

@@ -4,13 +4,31 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from copyhound.evaluation.report import Report
-from copyhound.hashing.comparison import Comparison
+from copyhound.evaluation.report import Report, percent
+from copyhound.hashing.comparison import NEIGHBOURS, Comparison, Row
+
+HEADER = ("bits", "hash", "recall, %", "lost", "ILS less this (95% interval)", "loss", "bits flipped, %")
+
+
+def _cells(row: Row) -> tuple[object, ...]:
+    return (
+        row.bits or "",
+        row.method,
+        percent(row.recall),
+        row.lost,
+        "{:+.2f} ({:+.2f} to {:+.2f})".format(*(100 * value for value in row.gap)) if row.gap else "",
+        "" if row.loss is None else f"{row.loss:.3f}",
+        "" if row.flipped is None else percent(row.flipped),
+    )
 
 
 def write_report(comparison: Comparison, folder: Path) -> Report:
     report = Report(folder, "ILS against other hashes")
-    report.text(comparison.markdown().strip())
+    report.text(
+        f"Trained on {comparison.training:,} descriptors. {comparison.queries:,} edited queries each get the"
+        f" {NEIGHBOURS} nearest of {comparison.views:,} reference views."
+    )
+    report.table("Recall and loss", HEADER, map(_cells, comparison.rows))
     figure = Figure((12, 4.5), layout="constrained")
     recall, loss = figure.subplots(1, 2)
     hashed = [row for row in comparison.rows if row.method != "exact"]

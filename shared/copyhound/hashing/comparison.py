@@ -13,8 +13,9 @@ from copyhound.errors import CopyhoundError
 from copyhound.hashing import baselines, ils
 from copyhound.hashing.hasher import Hasher
 from copyhound.hashing.loss import SemanticLoss
-from copyhound.hashing.samples import Samples, edited_copies, reference_views, shuffled_photos, training_pairs
+from copyhound.hashing.samples import Samples, edited_copies, reference_views, training_samples
 from copyhound.hashing.training import MOST_PHOTOS
+from copyhound.photos import shuffled_photos
 
 LENGTHS = (32, 64, 128, 256)
 NEIGHBOURS = 100
@@ -29,10 +30,8 @@ class Row:
     recall: float
     lost: int
     """Queries whose reference exact search keeps and this hash does not."""
-    gap: float | None = None
-    """ILS's recall less this one's, with its 95% interval over paired queries."""
-    gap_low: float | None = None
-    gap_high: float | None = None
+    gap: tuple[float, float, float] | None = None
+    """ILS's recall less this one's, and its 95% interval over paired queries."""
     loss: float | None = None
     """tr(H'MH) for each bit of the training codes."""
     flipped: float | None = None
@@ -46,28 +45,6 @@ class Comparison:
     views: int
     queries: int
 
-    def markdown(self) -> str:
-        lines = [
-            f"Trained on {self.training:,} descriptors. {self.queries:,} edited queries each get the"
-            f" {NEIGHBOURS} nearest of {self.views:,} reference views.",
-            "",
-            "| bits | hash | recall, % | lost | ILS less this (95% interval) | loss | bits flipped, % |",
-            "|---|---|---|---|---|---|---|",
-        ]
-        for row in self.rows:
-            gap = [100 * value for value in (row.gap, row.gap_low, row.gap_high) if value is not None]
-            cells = (
-                row.bits or "",
-                row.method,
-                f"{100 * row.recall:.2f}",
-                row.lost,
-                "{:+.2f} ({:+.2f} to {:+.2f})".format(*gap) if gap else "",
-                "" if row.loss is None else f"{row.loss:.3f}",
-                "" if row.flipped is None else f"{100 * row.flipped:.1f}",
-            )
-            lines.append(f"| {' | '.join(map(str, cells))} |")
-        return "\n".join(lines) + "\n"
-
 
 class _Fitted(NamedTuple):
     method: str
@@ -80,18 +57,12 @@ def _fit_all(training: Samples, loss: SemanticLoss, bits: int, seed: int) -> Ite
     """ILS comes last."""
     yield _Fitted("random", baselines.random_projection(training.fingerprints, bits, seed))
     yield _Fitted("pca", baselines.pca_signs(training.fingerprints, bits))
-    itq = baselines.itq(training.fingerprints, bits, seed)
-    yield _Fitted("itq", itq)
-    for before, after, start in (
-        ("trace", "trace-ils", ils.trace_solution(loss, bits)),
-        ("rotated", "rotated-ils", ils.rotated_solution(loss, bits, seed)),
-        ("ils-start", "ils", ils.signs(itq.project(training.fingerprints))),
-    ):
-        yield _Fitted(before, loss.hasher(start), loss.value(start) / start.size)
-        codes = ils.Search(loss, seed).run(start)
-        yield _Fitted(
-            after, loss.hasher(codes), loss.value(codes) / codes.size, float(np.mean(codes != start))
-        )
+    yield _Fitted("itq", baselines.itq(training.fingerprints, bits, seed))
+    start = ils.rotated_solution(loss, bits, seed)
+    for method, codes in (("trace", ils.trace_solution(loss, bits)), ("ils-start", start)):
+        yield _Fitted(method, loss.hasher(codes), loss.value(codes) / codes.size)
+    codes = ils.Search(loss, seed).run(start)
+    yield _Fitted("ils", loss.hasher(codes), loss.value(codes) / codes.size, float(np.mean(codes != start)))
 
 
 def kept(references: Samples, queries: Samples, describe: Callable[[Floats], Floats]) -> Floats:
@@ -131,8 +102,8 @@ def compare_samples(
         for each, result in zip(fitted, results, strict=True):
             gap = paired_interval(results[-1].astype(float) - result, queries.sources)
             recall, lost = float(result.mean()), int(np.count_nonzero(exact & ~result))
-            mean, low, high = (None, None, None) if each is fitted[-1] else gap
-            rows.append(Row(each.method, bits, recall, lost, mean, low, high, each.loss, each.flipped))
+            rival_gap = None if each is fitted[-1] else gap
+            rows.append(Row(each.method, bits, recall, lost, rival_gap, each.loss, each.flipped))
     return Comparison(rows, len(training.sources), len(references.sources), len(queries.sources))
 
 
@@ -150,5 +121,5 @@ def compare_hashes(
         raise CopyhoundError(f"comparing hashes of {max(lengths)} bits needs over {2 * max(lengths)} photos")
     split = min(len(paths) // 2, MOST_REFERENCES)
     copies = edited_copies(paths[: min(split, queries)], math.ceil(queries / split), seed)
-    training = training_pairs(paths[split:][:MOST_PHOTOS], seed)
+    training = training_samples(paths[split:][:MOST_PHOTOS], seed)
     return compare_samples(training, reference_views(paths[:split]), copies, lengths, seed)

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from copyhound.arrays import Floats
-from copyhound.hashing.baselines import cube_rotation, itq
+from copyhound.hashing.baselines import cube_rotation
 from copyhound.hashing.loss import SemanticLoss
 
-SPREAD = 0.25
+SPREAD = 0.5
 """The weight of the penalty on unbalanced and correlated bits, which minimise the bare loss."""
-FIRST_STEPS = 20
-LATER_STEPS = 8
+FIRST_STEPS = 12
+LATER_STEPS = 6
 ROUNDS = 3
 PERTURBED_SHARE = 0.02
+_ROTATION_ROWS = 40_000
 
 
 def signs(values: Floats) -> Floats:
@@ -21,19 +22,15 @@ def signs(values: Floats) -> Floats:
 
 
 def trace_solution(loss: SemanticLoss, bits: int) -> Floats:
-    vectors = loss.lowest_eigenvectors(bits)
+    """A bit for each of M's lowest eigenvectors."""
+    vectors = loss.centred @ loss.steady_directions(bits)
     return signs(vectors - np.median(vectors, axis=0))
 
 
 def rotated_solution(loss: SemanticLoss, bits: int, seed: int = 0) -> Floats:
-    """Twice as many eigenvectors as bits, mixed so that the steadiest have a share in several bits."""
-    vectors = loss.lowest_eigenvectors(min(2 * bits, loss.centred.shape[1]))
-    weighted = vectors / np.einsum("ij,ij->j", vectors, loss.times(vectors))
-    return signs(weighted @ cube_rotation(weighted, bits, seed))
-
-
-def itq_solution(loss: SemanticLoss, bits: int, seed: int = 0) -> Floats:
-    return signs(itq(loss.centred, bits, seed).project(loss.centred))
+    """The same eigenvectors, mixed so that the steadiest have a share in several bits."""
+    vectors = loss.centred @ loss.steady_directions(bits)
+    return signs(vectors @ cube_rotation(vectors[:: 1 + len(vectors) // _ROTATION_ROWS], bits, seed))
 
 
 class State(NamedTuple):
@@ -67,13 +64,6 @@ class Search:
         changes = self.loss.flip_changes(state.codes, state.product + 2 * self._weight * pull)
         return changes + 8 * self._weight * len(state.sums)
 
-    def _one_row_of_each_photo(self) -> Floats:
-        order = self._random.permutation(len(self.loss.photos))
-        _, firsts = np.unique(self.loss.photos[order], return_index=True)
-        chosen = np.zeros(len(order), bool)
-        chosen[order[firsts]] = True
-        return chosen
-
     def descend(self, state: State, steps: int) -> State:
         """Makes many improving flips at once, and fewer whenever together they overshoot."""
         share = 0.5
@@ -81,8 +71,6 @@ class Search:
             improving = self.flip_changes(state) < 0
             if not improving.any():
                 break
-            # Two copies that disagree on a bit would both flip it, and disagree again.
-            improving &= self._one_row_of_each_photo()[:, None]
             improving &= self._random.random(improving.shape, np.float32) < share
             trial = self.assess(_flipped(state.codes, improving))
             if trial.total <= state.total:

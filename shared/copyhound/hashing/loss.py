@@ -1,4 +1,4 @@
-"""The semantic loss tr(H'MH), M = L + alpha C, without ever forming an n by n matrix.
+"""The semantic loss tr(H'MH), M = L + alpha C, without ever forming a dense n by n matrix.
 
 Descriptors are rows here, so X is the transpose of the paper's. `codes` is H: float32 of -1 and 1.
 """
@@ -10,48 +10,58 @@ import scipy.sparse
 from copyhound.arrays import Floats, Integers
 from copyhound.hashing.hasher import Hasher
 
-ALPHA = 1.0
+ALPHA = 4.0
 """The weight of the mapping error against the neighbourhood structure."""
 GAMMA = 0.2
+NEAR = 0.2
+"""Edges shorter than this, as a share of the descriptors' variance, weigh about the same."""
+
+
+def copy_graph(descriptors: Floats, sources: Integers) -> scipy.sparse.csr_array:
+    """Joins each photo's first descriptor to those of its copies. The mean degree is 1.
+
+    An edge weighs less the longer it is, or the few edits that throw a descriptor anywhere would hide
+    which directions the others disturb.
+    """
+    _, firsts, photos = np.unique(sources, return_index=True, return_inverse=True)
+    copies = np.setdiff1d(np.arange(len(sources)), firsts)
+    originals = firsts[photos[copies]]
+    lengths = np.square(descriptors[copies] - descriptors[originals]).sum(axis=1)
+    weights = 1 / (lengths + NEAR * descriptors.var(axis=0).sum())
+    weights *= len(sources) / (2 * weights.sum())
+    edges = scipy.sparse.csr_array((weights, (copies, originals)), shape=(len(sources), len(sources)))
+    return edges + edges.T
 
 
 class SemanticLoss:
-    """The graph joins every two of the k descriptors of one photo, with weight 1 / k.
-
-    L then takes from each row the mean of its photo's rows.
-    """
-
     def __init__(self, descriptors: Floats, sources: Integers, alpha: float = ALPHA, gamma: float = GAMMA):
         count, length = descriptors.shape
-        self.alpha = alpha
+        self._alpha, self._ridge = alpha, gamma * np.eye(length)
         self.mean = descriptors.mean(axis=0)
         self.centred = descriptors - self.mean
-        scatter = (self.centred.T @ self.centred).astype(np.float64)
-        self._inverse = np.linalg.inv(scatter + gamma * np.eye(length)).astype(descriptors.dtype)  # B
+        self._scatter = (self.centred.T @ self.centred).astype(np.float64)
+        self._inverse = np.linalg.inv(self._scatter + self._ridge).astype(descriptors.dtype)  # B
 
-        _, self.photos, self.photo_sizes = np.unique(sources, return_inverse=True, return_counts=True)
-        shares = (1 / self.photo_sizes[self.photos]).astype(descriptors.dtype)
-        self._averaging = scipy.sparse.csr_array((shares, (self.photos, np.arange(count))))
+        graph = copy_graph(self.centred, sources)
+        self._laplacian = (scipy.sparse.diags_array(graph.sum(axis=1)) - graph).astype(descriptors.dtype)
         leverage = np.einsum("ij,ij->i", self.centred @ self._inverse, self.centred)
-        self.diagonal: Floats = 1 - shares + alpha * (1 - 1 / count - leverage)
+        self.diagonal: Floats = self._laplacian.diagonal() + alpha * (1 - 1 / count - leverage)
 
-    def _photo_means(self, columns: Floats) -> Floats:
-        return np.asarray((self._averaging @ columns)[self.photos])
-
-    def _weights(self, codes: Floats) -> Floats:
-        return np.asarray(self._inverse @ (self.centred.T @ codes))
+    def _regress(self, targets: Floats) -> Floats:
+        """W = BXAH."""
+        return np.asarray(self._inverse @ (self.centred.T @ targets))
 
     def hasher(self, codes: Floats) -> Hasher:
-        """The map with the least error for these codes: W = BXAH, b = 1'(H - X'W) / n."""
-        weights = self._weights(codes)
+        """The map with the least error for these codes, with b = 1'(H - X'W) / n."""
+        weights = self._regress(codes)
         return Hasher(weights, codes.mean(axis=0) - self.mean @ weights)
 
     def times(self, codes: Floats) -> Floats:
         """MH."""
-        product: Floats = self.centred @ (-self.alpha * self._weights(codes))
-        product += (1 + self.alpha) * codes
-        product -= self.alpha * codes.mean(axis=0)
-        product -= self._photo_means(codes)
+        product: Floats = codes - self.centred @ self._regress(codes)
+        product -= codes.mean(axis=0)
+        product *= self._alpha
+        product += self._laplacian @ codes
         return product
 
     def value(self, codes: Floats, product: Floats | None = None) -> float:
@@ -62,16 +72,13 @@ class SemanticLoss:
         """What flipping each bit, and only that one, would add to the loss."""
         return np.asarray(4 * (self.diagonal[:, None] - codes * product))
 
-    def lowest_eigenvectors(self, count: int) -> Floats:
-        """M's lowest, the constant one left out.
+    def steady_directions(self, count: int) -> Floats:
+        """The columns w for which h = AX'w has the least h'Mh / h'h, each scaled to h'Mh + gamma w'w = 1.
 
-        M maps the span of the descriptors and their photos' means into itself, and has nothing below alpha
-        outside it. So the eigenproblem restricted to that span, of twice the descriptor's length, is exact.
+        M has nothing below alpha outside the span of AX', so these h are close to its lowest eigenvectors,
+        and finding them is a problem of the descriptor's length.
         """
-        means = self._photo_means(self.centred)
-        span = np.hstack([means, self.centred - means]).astype(np.float64)
-        sizes, axes = np.linalg.eigh(span.T @ span)
-        real = sizes > 1e-9 * sizes[-1]
-        basis = (span @ (axes[:, real] / np.sqrt(sizes[real]))).astype(self.centred.dtype)
-        _, vectors = scipy.linalg.eigh(basis.T @ self.times(basis), subset_by_index=(0, count - 1))
-        return np.asarray(basis @ vectors)
+        _, directions = scipy.linalg.eigh(
+            self._scatter, self.centred.T @ self.times(self.centred) + self._ridge
+        )
+        return np.asarray(directions[:, ::-1][:, :count], self.centred.dtype)

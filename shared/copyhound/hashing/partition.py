@@ -8,50 +8,67 @@ import numpy as np
 from copyhound.arrays import Floats, Integers
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, quantise
 
-LISTS = 4096
+LISTS = 8192
+DIMENSIONS = 64
 ROUNDS = 5
-_BATCH = 256
+PROJECTION_SCALE = 256
+_LARGEST = 2000
+"""A projected component. With int8 centroids, a score then stays below 2 ** 24."""
+_BATCH = 64
 
 
 class Partition:
-    """Everything is int8, whose dot products single precision holds exactly, on any machine."""
+    """Compares fingerprints with centroids along the directions that edits disturb least.
 
-    def __init__(self, centre: Integers, centroids: Integers) -> None:
-        self.centre, self.centroids = centre, centroids
-        self._directions = centroids.astype(np.float32)
+    All of it is in integers small enough for single precision to hold exactly, on any machine.
+    """
+
+    def __init__(self, centre: Integers, projection: Integers, centroids: Integers) -> None:
+        self.centre, self.projection, self.centroids = centre, projection, centroids
+        self._projection = projection.astype(np.float32) / PROJECTION_SCALE
+        self._centroids = np.ascontiguousarray(centroids.T, np.float32)
 
     def __len__(self) -> int:
         return len(self.centroids)
 
     def _scores(self, fingerprints: Integers) -> Floats:
-        return (fingerprints.astype(np.float32) - self.centre) @ self._directions.T
+        projected = np.rint((fingerprints.astype(np.float32) - self.centre) @ self._projection)
+        return np.asarray(projected.clip(-_LARGEST, _LARGEST) @ self._centroids)
 
     def assign(self, fingerprints: Integers) -> Integers:
+        """Each fingerprint's nearest list."""
         lists = np.empty(len(fingerprints), np.uint16)
         for start in range(0, len(lists), _BATCH):
             lists[start : start + _BATCH] = self._scores(fingerprints[start : start + _BATCH]).argmax(axis=1)
         return lists
 
-    def rank(self, fingerprints: Integers) -> Integers:
-        """For each fingerprint every list, nearest first, starting with the one that `assign` gives."""
+    def rank(self, fingerprints: Integers, most: int) -> Integers:
+        """Each fingerprint's nearest lists in order, starting with the one that `assign` gives."""
         # One key holds the score and the number, which settles ties and sorts faster than argsort.
-        keys = (self._scores(fingerprints).astype(np.int64) * -(1 << 16)) | np.arange(len(self))
-        keys.sort(axis=1)
-        return keys & 0xFFFF
+        keys = self._scores(fingerprints).astype(np.int64)
+        keys *= -(1 << 16)
+        keys |= np.arange(len(self))
+        keys.partition(min(most, len(self)) - 1, axis=1)
+        return np.sort(keys[:, :most], axis=1) & 0xFFFF
 
     @classmethod
-    def fit(cls, fingerprints: Floats, lists: int = LISTS, seed: int = 0) -> "Partition":
-        """Spherical k-means around the fingerprints' mean."""
-        centre = fingerprints.mean(axis=0)
-        points, stored = _unit(fingerprints - centre), quantise(fingerprints, FINGERPRINT_SCALE)
+    def fit(cls, fingerprints: Floats, directions: Floats, lists: int = LISTS, seed: int = 0) -> "Partition":
+        """Spherical k-means around the fingerprints' mean, in the space that the directions' columns give."""
+        mean, stored = fingerprints.mean(axis=0), quantise(fingerprints, FINGERPRINT_SCALE)
+        points = _unit((fingerprints - mean) @ directions)
+        centre, projection = quantise(mean, FINGERPRINT_SCALE), _filling_int8(directions)
         sums = np.random.default_rng(seed).permutation(points)[:lists]
         for _ in range(ROUNDS + 1):
             centroids = _unit(sums)
-            partition = cls(quantise(centre, FINGERPRINT_SCALE), quantise(centroids, FINGERPRINT_SCALE))
+            partition = cls(centre, projection, _filling_int8(centroids))
             # The trace of the old centroid keeps one that attracts nothing where it is.
             sums = 1e-3 * centroids
             np.add.at(sums, partition.assign(stored), points)
         return partition
+
+
+def _filling_int8(values: Floats) -> Integers:
+    return quantise(values / np.abs(values).max(), 127)
 
 
 def _unit(vectors: Floats) -> Floats:

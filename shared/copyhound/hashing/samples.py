@@ -1,6 +1,5 @@
 """Fingerprints of photos' views and of edited copies, for training hashes and for testing them."""
 
-import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,18 +10,18 @@ import numpy as np
 from copyhound.arrays import Floats, Integers, Pixels
 from copyhound.edits import chains
 from copyhound.edits.scene import Scene, Studio
-from copyhound.errors import CopyhoundError, UnreadableError
-from copyhound.files import find_pictures, read_file
+from copyhound.errors import CopyhoundError
 from copyhound.fingerprint.content import is_featureless
-from copyhound.fingerprint.extraction import CROPS, DIAGONAL_SIDE, reference_features
+from copyhound.fingerprint.extraction import reference_features
 from copyhound.fingerprint.features import FINGERPRINT_SCALE
 from copyhound.fingerprint.inference import embed
-from copyhound.geometry import Box, onto, rectify, shrink
-from copyhound.pictures import decode
+from copyhound.geometry import Box, shrink
+from copyhound.photos import read_photo
 from copyhound.threads import cores
 
 SIDE = 224
 BATCH = 64
+TRAINING_COPIES = 5
 CHAINS = (chains.repost, chains.remix, chains.evasion, chains.evasion)
 
 Result = TypeVar("Result")
@@ -34,17 +33,10 @@ class Samples(NamedTuple):
     """The number of the photo that each one shows."""
 
 
-def shuffled_photos(folders: Sequence[Path], seed: int = 0) -> list[Path]:
-    paths = find_pictures(folders).pictures
-    random.Random(seed).shuffle(paths)
-    return paths
-
-
 def _load(path: Path) -> Pixels | None:
-    try:
-        pixels = shrink(decode(read_file(path)).pixels, SIDE)
-    except UnreadableError:
+    if (photo := read_photo(path)) is None:
         return None
+    pixels = shrink(photo, SIDE)
     return None if is_featureless(pixels) else pixels
 
 
@@ -57,21 +49,10 @@ def edited(pixels: Pixels, studio: Studio) -> tuple[Pixels, Box]:
                 return scene.pixels, Box.around(placement.outline)
 
 
-def _copy(pixels: Pixels, studio: Studio) -> Pixels:
-    """Cut out of any layout that it was put in, as the region finder would cut it."""
-    scene, box = edited(pixels, studio)
-    return np.ascontiguousarray(box.cut(scene))
-
-
-def _view(pixels: Pixels, studio: Studio) -> Pixels:
-    """One of the kinds of view that a catalogue indexes. Making them all would triple the time."""
-    kind = studio.choice(("whole", "turn", "diagonal", "crop"))
-    if kind == "crop":
-        pixels = studio.choice(CROPS).cut(pixels)
-    elif kind == "diagonal":
-        diamond = 0.5 + DIAGONAL_SIDE * 0.5**0.5 * np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])
-        pixels = rectify(pixels, onto(diamond), SIDE, SIDE)
-    return np.ascontiguousarray(np.rot90(pixels, studio.randrange(4) if kind in ("turn", "diagonal") else 0))
+def _copies(pixels: Pixels, studio: Studio, count: int) -> list[Pixels]:
+    """Each is cut out of any layout that it was put in, as the region finder would cut it."""
+    scenes = (edited(pixels, studio) for _ in range(count))
+    return [np.ascontiguousarray(box.cut(scene)) for scene, box in scenes]
 
 
 def map_photos(
@@ -107,14 +88,13 @@ def reference_views(paths: Sequence[Path]) -> Samples:
 
 
 def edited_copies(paths: Sequence[Path], each: int, seed: int = 0) -> Samples:
-    return _sample(paths, lambda pixels, studio: embed([_copy(pixels, studio) for _ in range(each)])[0], seed)
+    return _sample(paths, lambda pixels, studio: embed(_copies(pixels, studio, each))[0], seed)
 
 
-def training_pairs(paths: Sequence[Path], seed: int = 0) -> Samples:
-    """For each photo, one view and then an edited copy of that view."""
+def training_samples(paths: Sequence[Path], seed: int = 0) -> Samples:
+    """Each photo, followed by edited copies of it."""
 
-    def pair(pixels: Pixels, studio: Studio) -> Floats:
-        view = _view(pixels, studio)
-        return embed([view, _copy(view, studio)])[0]
+    def family(pixels: Pixels, studio: Studio) -> Floats:
+        return embed([pixels, *_copies(pixels, studio, TRAINING_COPIES)])[0]
 
-    return _sample(paths, pair, seed)
+    return _sample(paths, family, seed)

@@ -7,10 +7,10 @@ import numpy as np
 
 from copyhound.errors import CopyhoundError
 from copyhound.hashing.hasher import Hasher
-from copyhound.hashing.partition import Partition
+from copyhound.hashing.partition import PROJECTION_SCALE, Partition
 
 FILE_NAME = "hash.npz"
-FORMAT = 1
+FORMAT = 2
 
 
 def save(path: Path, hasher: Hasher, partition: Partition) -> None:
@@ -21,22 +21,27 @@ def save(path: Path, hasher: Hasher, partition: Partition) -> None:
         weights=hasher.weights.astype(np.float32),
         bias=hasher.bias.astype(np.float32),
         centre=partition.centre,
+        projection=partition.projection,
         centroids=partition.centroids,
     )
     partial.replace(path)
 
 
-def _read(path: Path, *names: str) -> list[Any]:
+def _read(path: Path) -> dict[str, Any]:
     with np.load(path) as stored:
-        if stored["format"] != FORMAT:
+        if stored["format"] > FORMAT:
             raise CopyhoundError(f"{path} has format {stored['format']}, which needs a newer copyhound")
-        return [stored[name] for name in names]
+        return dict(stored)
 
 
 def load_hasher(path: Path) -> Hasher:
+    stored = _read(path)
     # In single precision, the rounding of a sum depends on the batch often enough to flip a bit.
-    return Hasher(*(array.astype(np.float64) for array in _read(path, "weights", "bias")))
+    return Hasher(stored["weights"].astype(np.float64), stored["bias"].astype(np.float64))
 
 
 def load_partition(path: Path) -> Partition:
-    return Partition(*_read(path, "centre", "centroids"))
+    stored = _read(path)
+    if stored["format"] == 1:  # Its centroids are whole fingerprints.
+        stored["projection"] = PROJECTION_SCALE * np.eye(len(stored["centre"]), dtype=np.int16)
+    return Partition(stored["centre"], stored["projection"], stored["centroids"])

@@ -1,6 +1,7 @@
 """The index of references' views, or of past uploads' regions."""
 
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +12,16 @@ from copyhound.findings import Candidate
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features
 from copyhound.hashing import shipped_hasher
 from copyhound.shortlist import snapshot
-from copyhound.shortlist.hamming import InvertedFile, flat_scan, nearest_rows
-from copyhound.shortlist.rows import Rows
+from copyhound.shortlist.hamming import flat_scan, nearest_rows
+from copyhound.shortlist.inverted import FILING_BATCH, InvertedFile
+from copyhound.shortlist.rows import Column, Rows
 from copyhound.weights import model_version
 
 FILE_NAME = "index.snapshot"
 MOST_CANDIDATES = 32
-REACH = 350_000
-"""The codes that a search reads for each region. Up to twice as many, a flat scan of all is as fast."""
-_FILING_BATCH = 1024
+REACH = 750_000
+"""The effort of a search for one region, in codes. Up to twice as many, all of them are scanned."""
+_SAVING_BATCH = 4096
 _EXACT_BATCH = 512
 
 
@@ -34,7 +36,7 @@ class Index:
         self.sequence = 0
         """The number given when the index was last saved."""
         self.reach = reach
-        self._lock = threading.RLock()
+        self._lock, self._saving = threading.RLock(), threading.Lock()
         self._adopt(Rows.empty(shipped_hasher().bits // 8))
 
     def _adopt(self, rows: Rows) -> None:
@@ -65,19 +67,18 @@ class Index:
         self._check(features)
         with self._lock:
             self.remove(name)
-            rows = self._rows
-            rows.append(name, features)
+            self._rows.append(name, features)
             # Lists are made from half the size that needs them, so that no search waits for them all.
-            if len(rows) > self.reach and len(rows) - len(rows.lists) >= _FILING_BATCH:
-                self._inverted_file().file(_FILING_BATCH)
+            if len(self._rows) > self.reach and len(self._inverted_file().unfiled()) >= FILING_BATCH:
+                self._inverted_file().file_batch()
 
     def remove(self, name: str) -> None:
         with self._lock:
             if name not in self:
                 return
-            dead = self._rows.remove(name)
             if self._inverted:
-                self._inverted.forget(dead)
+                self._inverted.forget(self._rows.slots[name])
+            self._rows.remove(name)
             if self._rows.live_count < len(self._rows) // 2:
                 self._adopt(self._rows.compacted())
 
@@ -121,17 +122,42 @@ class Index:
             leading = cosines >= np.partition(cosines, -most)[-most]
             slots, cosines = slots[leading], cosines[leading]
         order = np.argsort(-cosines)
-        names = map(self._rows.names.__getitem__, slots[order].tolist())
+        names = [str(self._rows.names[slot]) for slot in slots[order].tolist()]
         ranked = sorted(zip((-cosines[order]).tolist(), names, strict=True))[:most]
         return [Candidate(name, -negated) for negated, name in ranked]
 
     def save(self, folder: Path, sequence: int) -> None:
-        """Replace the folder's snapshot, and carry on from the mapped file, which frees the memory."""
-        with self._lock:
-            names, arrays = self._rows.live_arrays()
-            facts = {"model": self.model, "sequence": sequence, "names": names}
-            self._adopt(Rows(names, snapshot.write(folder / FILE_NAME, facts, arrays)))
-            self.sequence = sequence
+        """Replace the folder's snapshot, and carry on from the mapped file, which frees the memory.
+
+        It holds the index as it was at the start. Other threads may search and change the index meanwhile.
+        """
+        with self._saving:
+            with self._lock:
+                rows, columns = self._rows, self._rows.columns()
+                facts = {"model": self.model, "sequence": sequence, "names": list(rows.names)}
+                dead = ~rows.are_alive(slice(None))
+                arrays = {"counts": iter([rows.counts()])} | {
+                    name: self._copied(column, len(column), None if column is rows.spills else dead)
+                    for name, column in columns.items()
+                }
+            mapped = snapshot.write(folder / FILE_NAME, facts, arrays)
+            # Letting go of a large file is slow, so it waits until the lock is free.
+            former = [column.base for column in columns.values()]
+            with self._lock:
+                for name, column in columns.items():
+                    column.rebase(mapped[name])
+                self.sequence = sequence
+            former.clear()
+
+    def _copied(self, column: Column, length: int, blanked: Integers | None) -> Iterator[Integers]:
+        """The first rows in one or more pieces, each taken under the lock."""
+        for start in range(0, max(length, 1), _SAVING_BATCH):
+            numbers = np.arange(start, min(start + _SAVING_BATCH, length))
+            with self._lock:
+                piece = column.take(numbers)
+            if blanked is not None:
+                piece[blanked[numbers]] = 0
+            yield piece
 
     @classmethod
     def load(cls, folder: Path, reach: int = REACH) -> "Index":
