@@ -31,14 +31,14 @@ def flat_scan(rows: Rows, codes: Codes) -> Scan:
     return scan
 
 
-def nearest_rows(rows: Rows, scan: Scan) -> Integers:
+def nearest_rows(rows: Rows, scan: Scan, sees_dead: bool) -> Integers:
     """The live rows that are nearer to some region than its last neighbour, sorted, with repeats.
 
     Which of several tied codes a scan returns depends on their order, so ties at that distance are left out
     together. Where that would leave few, as when one picture is there many times, they are kept together.
     """
     faiss.omp_set_num_threads(1)
-    count = NEIGHBOURS if rows.live_count == len(rows) else 3 * NEIGHBOURS // 2
+    count = 3 * NEIGHBOURS // 2 if sees_dead else NEIGHBOURS
     while True:
         distances, numbers = scan(count)
         live = (numbers >= 0) & rows.are_alive(numbers)

@@ -91,9 +91,10 @@ class Index:
             return self._rerank(features, self._neighbours(features))
 
     def _neighbours(self, features: Features) -> Integers:
+        rows = self._rows
         if self._is_large():
-            return nearest_rows(self._rows, self._inverted_file().scan(features, self.reach))
-        return nearest_rows(self._rows, flat_scan(self._rows, features.codes))
+            return nearest_rows(rows, self._inverted_file().scan(features, self.reach), sees_dead=False)
+        return nearest_rows(rows, flat_scan(rows, features.codes), sees_dead=rows.live_count < len(rows))
 
     def _rerank(self, features: Features, rows: Integers) -> list[Candidate]:
         dots = _best_dots(features.fingerprints, self._rows.fingerprints.take(rows))
