@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from copyhound.catalogue import Answer, Catalogue, Request
-from copyhound.catalogue.intake import deposit_file, id_for, path_id
+from copyhound.catalogue import Answer, Catalogue
+from copyhound.catalogue.intake import deposit_file, enrol_entry
 from copyhound.catalogue.manifest import Entry
+from copyhound.catalogue.rights import now
 from copyhound.catalogue.sqlite import SqliteStore
-from copyhound.errors import CopyhoundError
 from copyhound.moderation.hindsight import Fetch
 from copyhound.moderation.ledger import Ledger
 from copyhound.moderation.records import Issued
@@ -55,12 +55,8 @@ def _finish(reviser: Reviser) -> None:
 
 
 def _register(catalogue: Catalogue, entry: Entry) -> Answer:
-    sha256 = deposit_file(catalogue, entry.path, descriptors=False, original=False)
-    if isinstance(sha256, CopyhoundError):
-        return catalogue.refuse(entry.reference_id or path_id(entry.path), str(sha256))
-    return catalogue.enrol(
-        id_for(catalogue, entry, sha256), sha256, entry.rights, Request(version=entry.version)
-    )
+    deposit = deposit_file(catalogue, entry.path, descriptors=False, original=False)
+    return enrol_entry(catalogue, entry, deposit, now())
 
 
 def _revised(store: Sandbox) -> list[tuple[VerdictName | None, Issued]]:

@@ -50,7 +50,9 @@ def begin(service: Service, entry: Entry, event_id: str, message: messages.Refer
     else:
         requested_at = ordering.time_of_update(database, entry, reference_id)
         request = request.model_copy(update={"requested_at": requested_at})
-        if not known:  # Its registration may be on its way, in format 1 even among the uploads' jobs.
+        # Its registration may be on its way. One that waits to be enrolled will be ahead of this job, but
+        # format 1 put those among the uploads.
+        if not known:
             ordering.wait_for_older(database, entry, (keys.REFERENCES, keys.BULK, keys.TO_INDEX))
     job = jobs.Enrolment(reference_id=reference_id, sha256=sha256, rights=message.rights, request=request)
     try:
