@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 
 import pytest
@@ -234,6 +235,24 @@ def test_a_follower_reaches_the_catalogue_from_any_snapshot(catalogue, photos, c
     assert follower.sequence == {"damaged snapshot": 0, "snapshot from the future": 99}.get(fault, 2)
     assert follower.search(upload_features(decode(copies["rocket"])))[0].reference_id == "rocket"
     assert (follower.sequence, len(follower.index), "cat" in follower.index) == (4, 2, False)
+
+
+def test_a_follower_answers_while_it_saves(catalogue, photos, copies, monkeypatch):
+    catalogue.register("cat", photos["cat"])
+    follower, features = catalogue.follower, upload_features(decode(copies["coffee"]))
+    follower.catch_up()
+    save = follower.index.save
+
+    def save_late(*arguments):
+        catalogue.register("coffee", photos["coffee"])
+        assert pool.submit(follower.search, features).result(60)[0].reference_id == "coffee"
+        save(*arguments)
+
+    monkeypatch.setattr(follower.index, "save", save_late)
+    with ThreadPoolExecutor(1) as pool:
+        follower.save()
+    later = Catalogue.open(catalogue.folder).follower
+    assert (later.sequence, later.catch_up(), len(later.index)) == (1, 2, 2)
 
 
 def test_a_catalogue_of_another_format_is_refused(catalogue):

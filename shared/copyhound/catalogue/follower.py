@@ -57,10 +57,12 @@ class IndexFollower:
             return self.index.search(features)
 
     def save(self) -> None:
+        """Searches go on meanwhile, so the file may hold later changes. Replaying those does no harm."""
         with self._lock:
-            if self.folder and self.saved_sequence != self.sequence:
-                self.index.save(self.folder, self.sequence)
-                self.saved_sequence = self.sequence
+            folder, index, sequence = self.folder, self.index, self.sequence
+        if folder and self.saved_sequence != sequence:
+            index.save(folder, sequence)
+            self.saved_sequence = sequence
 
     def refresh(self) -> None:
         """Catch up, and spare the next process the same work if it was much."""
