@@ -69,7 +69,7 @@ def test_a_rotated_inset_is_outlined_along_its_edges(pixels, kept):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("mark", [overlays.watermark, layouts.banner, pages.screenshot])
+@pytest.mark.parametrize("mark", [overlays.watermark, overlays.badge, layouts.banner, pages.screenshot])
 def test_a_shared_mark_accuses_nobody(pixels, mark, seed):
     filler = [resize(pixels["rocket"], 3, 3)]
     first, second = (
@@ -87,6 +87,13 @@ def test_a_nearly_symmetric_picture_is_aligned_the_right_way_round(pixels, name,
     finding = examine(picture, picture[10:, 50:][:, :: -1 if mirrored else 1])
     assert finding.score >= VIOLATION_SCORE
     assert ("mirrored" in finding.edits) == mirrored
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_label_alone_accuses_nobody_even_if_it_is_boxed(pixels, seed):
+    plain = [Scene(resize(pixels[name], 400, 300)) for name in ("cat", "coffee")]
+    first, second = (overlays.badge(scene, Studio(seed, [])).pixels for scene in plain)
+    assert examine(first, np.pad(second, ((40, 40), (60, 60), (0, 0)))).score < VIOLATION_SCORE
 
 
 def test_other_words_in_the_same_layout_are_not_a_copy():

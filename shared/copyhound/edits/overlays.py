@@ -49,6 +49,24 @@ def watermark(scene: Scene, studio: Studio) -> Scene:
     return scene.repainted(pixels)
 
 
+def badge(scene: Scene, studio: Studio) -> Scene:
+    """An opaque label with a logo and a few words, as agencies and channels put in a corner."""
+    width, height = studio.uniform(0.2, 0.65), studio.uniform(0.12, 0.35)
+    left, top = studio.choice([0, 1 - width, (1 - width) / 2]), studio.choice([0, 1 - height, 1 - height])
+    label, pixels, paper = Box(left, top, left + width, top + height), scene.pixels.copy(), studio.colour()
+    ink = (255 - paper[0], 255 - paper[1], (paper[2] + 128) % 256)
+    logo, words = Box(0.03, 0.08, 0.42, 0.92), Box(0.46, 0.08, 0.97, 0.92)
+    if studio.chance(0.5):
+        logo, words = (Box(1 - box.right, box.top, 1 - box.left, box.bottom) for box in (logo, words))
+    stamp(pixels, SQUARE, label, paper)
+    stamp(pixels, studio.choice([DISC, SQUARE, _blob(studio)]), label.place(logo), studio.colour())
+    stamp(pixels, studio.choice(symbols()), label.place(logo), studio.colour())
+    lines = studio.randint(1, 3)
+    for line in range(lines):
+        write(pixels, label.place(words.place(Box(0, line / lines, 1, (line + 0.8) / lines))), ink, studio)
+    return scene.repainted(pixels)
+
+
 def _blob(studio: Studio) -> Pixels:
     bumps = resize(studio.arrays.integers(60, 256, (4, 4), np.uint8), *DISC.shape)
     return np.where(bumps > 125, DISC, 0)

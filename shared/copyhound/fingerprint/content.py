@@ -17,13 +17,12 @@ def is_featureless(pixels: Pixels) -> bool:
         return True
     small = resize(pixels, 64, 64)
     # The mixed derivative is zero wherever a picture is a sum of rows and columns.
-    twist = np.abs(cv2.Sobel(small, cv2.CV_16S, 1, 1))
-    if np.count_nonzero(twist > 6) < 24:
+    if np.count_nonzero(np.abs(cv2.Sobel(small, cv2.CV_16S, 1, 1)) > 6) < 24:
         return True
     # A slanted edge or gradient has twist, but all of its slopes point along one line.
-    slopes = np.stack([cv2.Sobel(small, cv2.CV_32F, *axis)[2:-2, 2:-2].ravel() for axis in ((1, 0), (0, 1))])
-    weaker, stronger = np.linalg.eigvalsh(slopes @ slopes.T)
-    return bool(weaker < 0.004 * stronger)
+    across, down = (cv2.Sobel(small, cv2.CV_32F, *axis)[2:-2, 2:-2].ravel() for axis in ((1, 0), (0, 1)))
+    first, second, both = float(across @ across), float(down @ down), float(across @ down)
+    return first * second - both**2 < 0.004 * (first + second) ** 2
 
 
 def content_box(pixels: Pixels) -> Box:

@@ -12,22 +12,26 @@ from copyhound.fingerprint.shapes import CELL_LENGTH, FINGERPRINT_LENGTH, FINGER
 from copyhound.geometry import resize
 from copyhound.onnx_sessions import open_session
 
+BATCH = 6
+"""Enough to share the reading of the weights. A batch never mixes uploads, so none affects another."""
+
 
 @cache
 def _session(name: str) -> onnxruntime.InferenceSession:
     return open_session(weights.FOLDER / name)
 
 
-def run(name: str, pixels: Pixels, side: int) -> list[Floats]:
-    """One picture at a time, so that a result never depends on what else is in a batch."""
-    outputs = _session(name).run(None, {"pictures": resize(pixels, side, side)[None]})
-    return [output[0] for output in outputs]
+def run(name: str, pictures: Sequence[Pixels], side: int) -> list[Floats]:
+    squares = np.stack([resize(pixels, side, side) for pixels in pictures])
+    outputs: list[Floats] = _session(name).run(None, {"pictures": squares})
+    return outputs
 
 
 def embed(pictures: Sequence[Pixels]) -> tuple[Floats, Floats]:
     """Unit fingerprints and unit cell descriptors."""
     fingerprints = np.empty((len(pictures), FINGERPRINT_LENGTH), np.float32)
     cells = np.empty((len(pictures), GRID * GRID, CELL_LENGTH), np.float32)
-    for row, pixels in enumerate(pictures):
-        fingerprints[row], cells[row] = run("fingerprint.onnx", pixels, FINGERPRINT_SIDE)
+    for start in range(0, len(pictures), BATCH):
+        rows = slice(start, start + BATCH)
+        fingerprints[rows], cells[rows] = run("fingerprint.onnx", pictures[rows], FINGERPRINT_SIDE)
     return fingerprints, cells

@@ -24,7 +24,7 @@ CENTRES = cell_centres(FINDER_SIDE // STRIDE)
 
 def pasted_pictures(pixels: Pixels) -> list[Box]:
     """The finder's boxes, surest first. Each is the average of the cells that agree on it."""
-    logits, distances = inference.run("finder.onnx", pixels, FINDER_SIDE)
+    (logits,), (distances,) = inference.run("finder.onnx", [pixels], FINDER_SIDE)
     confidence = 1 / (1 + np.exp(-logits))
     order = np.argsort(-confidence)[: np.count_nonzero(confidence > LEAST_CONFIDENCE)]
     edges = np.hstack([CENTRES - distances[:, :2], CENTRES + distances[:, 2:]]).clip(0, 1)[order]

@@ -66,7 +66,8 @@ class Trunk(nn.Module):
         first, rest = self._halves()
         scaled = (pictures.permute(0, 3, 1, 2).float() - 114) / 58
         # Without batch statistics, the first layers can take pieces that fit the processor's cache.
-        early = rest(torch.cat([*map(first, torch.split(scaled, 16))]) if self.settled else first(scaled))
+        in_pieces = self.settled and self.training
+        early = rest(torch.cat([*map(first, torch.split(scaled, 16))]) if in_pieces else first(scaled))
         late = self.late(early)
         return torch.cat([early, functional.interpolate(late, scale_factor=2.0)], dim=1), late
 

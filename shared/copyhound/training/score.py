@@ -25,7 +25,7 @@ FOR_COPY = (
 )  # fmt: skip
 AGAINST_COPY = ("_drift", "_drifting", "edge_likeness", "edges_continued", "colour_unexplained", "_shortfall")
 LURES = ("same-scene", "shared-mark")
-NATURAL_COPY = 0.94
+NATURAL_COPY = 0.92
 FOLDS = GroupKFold(4)
 log = logging.getLogger(__name__)
 

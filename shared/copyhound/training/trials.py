@@ -21,7 +21,7 @@ COPY_CHAINS = {"repost": chains.repost, "remix": chains.remix, "evasion": chains
 GROUP_SHARES = {
     "repost": 10, "remix": 15, "evasion": 25, "unrelated": 22, "shared-mark": 11, "same-scene": 17,
 }  # fmt: skip
-MARKS: Mapping[Edit, float] = {**chains.MARK, pages.screenshot: 2, layouts.surround: 0.5}
+MARKS: Mapping[Edit, float] = {**chains.MARK, overlays.badge: 3, pages.screenshot: 2.5, layouts.surround: 0.5}
 LEAST_COPIED = 0.06
 """An upload that keeps less of its reference than this is drawn again."""
 

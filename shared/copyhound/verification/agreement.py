@@ -67,13 +67,20 @@ def _change_clues(overlap: Overlap, band: Band) -> dict[str, float]:
 def _carried_clues(overlap: Overlap, band: Band) -> dict[str, float]:
     """If the reference is itself a page or a frame around pictures, a copy has those pictures too."""
     overall, centres = band.mean(band.correlation), project(overlap.box.matrix, CENTRES)
-    carried = []
-    for box in pasted_pictures(overlap.reference) if overall > 0.15 else []:
+    carried, pasted = [], pasted_pictures(overlap.reference) if overall > 0.15 else []
+    for box in pasted:
         within = np.minimum(centres - box[:2], box[2:] - centres).min(axis=1) > 0.02
         if band.weight @ within > 3:
             carried.append((band.mean(band.correlation, within), box.area))
     agreement, area = min(carried, default=(overall, 0.0))
-    return {"carried_agreement": agreement, "carried_area": area, "carried_shortfall": overall - agreement}
+    return {
+        "carried_agreement": agreement,
+        "carried_area": area,
+        "carried_shortfall": overall - agreement,
+        # If only a label on the reference matches, the rest of the reference lies outside the overlap.
+        "carried_alone": max((box.overlap(overlap.box) for box in pasted), default=0.0),
+        "off_centre": float(np.abs(overlap.outline.mean(axis=0) - 0.5).max()),
+    }
 
 
 def _parallax_clues(overlap: Overlap) -> dict[str, float]:
@@ -113,7 +120,9 @@ def _colour_clues(overlap: Overlap) -> dict[str, float]:
     # Whatever the filter, a copy's colours are nearly a linear function of the reference's.
     inputs = np.column_stack([held, np.ones(len(held))])
     residual = shown - inputs @ np.linalg.lstsq(inputs, shown, rcond=None)[0]
+    _, counts = np.unique(held.astype(np.int32) // 16 @ (256, 16, 1), return_counts=True)
     return {
+        "commonest_colours": float(np.sort(counts)[-3:].sum() / max(len(held), 1)),
         "colour_change": float(np.median(np.abs(shown - held).max(axis=1))),
         "colour_unexplained": float(
             np.median(np.abs(residual).mean(axis=1)) / (shown.std(axis=0).mean() + 2)

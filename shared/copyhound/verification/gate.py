@@ -19,6 +19,9 @@ LEADS = 3
 SURE_COSINE = 0.7
 """Repeating patterns confuse the cells, so a pair this close is taken for likely whatever they say."""
 SURE_PRIOR = 0.9
+STRONG_COSINE = 0.5
+FAVOUR = 5
+PROMISING = 0.3
 
 
 @cache
@@ -55,6 +58,12 @@ class Screening(NamedTuple):
     """What each lead adds to the odds that the upload is a copy."""
     prior: float
     """The chance of a copy, before any pixel is read."""
+
+    @property
+    def promise(self) -> float:
+        """The prior as if no other reference were closer. It sets how hard the pixels are tried."""
+        strong = bool(self.leads.cosines.max(initial=0) >= STRONG_COSINE)
+        return max(self.prior, min(FAVOUR * self.prior + strong, PROMISING))
 
 
 def screen(upload: Features, reference: Features) -> Screening:

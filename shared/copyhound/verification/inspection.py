@@ -10,12 +10,11 @@ from copyhound.verification.agreement import agreement_clues
 from copyhound.verification.alignment import SURE_INLIERS, align
 from copyhound.verification.cells import Guess
 from copyhound.verification.extent import settle_extent
-from copyhound.verification.gate import SURE_PRIOR
+from copyhound.verification.gate import PROMISING, SURE_PRIOR
 from copyhound.verification.overlap import Overlap
 from copyhound.verification.surroundings import surroundings_clues
 
 PERSIST_ABOVE = 0.05
-EVERY_GUESS_ABOVE = 0.3
 LEAST_INLIERS = 13
 REALIGN_ABOVE = 1.25
 
@@ -35,7 +34,7 @@ def inspect(
     A pair that the gate is sure of may be warped, so its clues are gathered even if few blocks align.
     """
     aligned, persist = [], prior >= PERSIST_ABOVE
-    for rivals in guesses if prior >= EVERY_GUESS_ABOVE else islice(guesses, 1):
+    for rivals in guesses if prior >= PROMISING else islice(guesses, 1):
         for guess in rivals:
             if rough := Overlap(reference, upload(guess.frame), guess.matrix, guess.window):
                 overlap, inliers = align(rough, persist)

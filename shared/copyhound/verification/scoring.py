@@ -21,6 +21,18 @@ def probability(log_odds: float) -> float:
     return 1 / (1 + math.exp(-log_odds))
 
 
+def label_discount(clues: Mapping[str, float]) -> float:
+    """What a score keeps if the match may be only a label that both pictures carry.
+
+    A label is small in both, lies near an edge, and has few colours. It matches perfectly, and so few
+    are shortlisted that the trees cannot learn it.
+    """
+    if clues["reference_coverage"] > 0.3 or clues["upload_coverage"] > 0.5:
+        return 1.0
+    signs = (clues["off_centre"] > 0.25) + (clues["commonest_colours"] > 0.4)
+    return (1.0, 0.9, 0.4)[signs]
+
+
 @dataclass(frozen=True)
 class Fusion:
     """A logistic model over the pixels' log odds and the published metrics."""

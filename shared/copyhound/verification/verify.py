@@ -14,17 +14,16 @@ from copyhound.findings import Candidate, Finding
 from copyhound.methods import METHODS
 from copyhound.verification.cells import guess_placements
 from copyhound.verification.evidence import edits_seen, regions
-from copyhound.verification.gate import SURE_PRIOR, Screening, screen
+from copyhound.verification.gate import STRONG_COSINE, SURE_PRIOR, Screening, screen
 from copyhound.verification.inspection import Inspection, inspect
 from copyhound.verification.metrics import Metrics, aligned_cuts
-from copyhound.verification.scoring import probability, shipped_scorer
+from copyhound.verification.scoring import label_discount, probability, shipped_scorer
 from copyhound.verification.subjects import Subject
 
 Classifier: TypeAlias = Callable[[Pixels, str], float | None]
 
-LEAST_COSINE = 0.27
-STRONG_COSINE = 0.5
-MOST_WEAK_CANDIDATES = 8
+LEAST_COSINE = 0.3
+MOST_WEAK_CANDIDATES = 6
 INSPECT_ABOVE = 0.01
 WARINESS = 6
 UNALIGNED = 0.15
@@ -41,10 +40,10 @@ def worth_verifying(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 def look_at(upload: Subject, reference: Subject, screening: Screening) -> Inspection | None:
     """The pixels' clues, if the pair passes the gate and aligns."""
-    if screening.prior < INSPECT_ABOVE:
+    if screening.promise < INSPECT_ABOVE:
         return None
     guesses = guess_placements(upload.features, reference.features, screening)
-    return inspect(reference.pixels(0), upload.pixels, guesses, screening.prior)
+    return inspect(reference.pixels(0), upload.pixels, guesses, screening.promise)
 
 
 def _unproven(reference_id: str, screening: Screening) -> Finding:
@@ -66,7 +65,7 @@ def _check(
     if probability(log_odds) < MEASURE_ABOVE:
         return Finding(reference_id, probability(log_odds))
     values = metrics.of_shared_part(reference, inspection)
-    score = probability(scorer.fusion.log_odds(log_odds, values))
+    score = probability(scorer.fusion.log_odds(log_odds, values)) * label_discount(inspection.clues)
     if classify:
         values["cnn"] = classify(aligned_cuts(inspection)[1], reference_id)
     return Finding(reference_id, score, *regions(inspection), edits_seen(inspection), values)
@@ -89,9 +88,10 @@ def verify(
         for reference_id, _ in worth_verifying(candidates)
         if (subject := reference(reference_id))
     ]
+    # The closest candidate is far likelier than the rest to be copied, so it needs only some promise.
     findings, least_prior = [], INSPECT_ABOVE
     for screening, reference_id, subject in sorted(screened, key=lambda each: -each[0].prior):
-        if screening.prior < least_prior:
+        if screening.prior < least_prior and reference_id != screened[0][1]:
             findings.append(_rounded(_unproven(reference_id, screening)))
             continue
         findings.append(_rounded(_check(metrics, subject, reference_id, screening, classify)))
