@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -14,13 +16,17 @@ from copyhound.catalogue.folder_cache import Mirror, mirror
 from copyhound.catalogue.upgrading import bring_up_to_date
 from copyhound.errors import CopyhoundError, UnreadableError
 from copyhound.files import Found, find_pictures, read_file
-from copyhound.findings import Finding
+from copyhound.findings import Candidate, Finding
 from copyhound.parallel import OnProgress, in_parallel, unheard
 from copyhound.pictures import Picture, decode
 from copyhound.verdicts import DEFAULT_THRESHOLDS, Match, Thresholds, Verdict, judge
 
 PathName: TypeAlias = str | os.PathLike[str]
 DescriptorMode: TypeAlias = Literal["lazy", "all"]
+
+GROUP_FILES = 8
+GROUP_BYTES = 4_000_000
+"""Decoded pictures wait for the rest of their group only while they take less than this."""
 
 
 class Result(Verdict):
@@ -30,9 +36,14 @@ class Result(Verdict):
 
 
 class _Upload(NamedTuple):
-    path: Path
+    source: bytes | Path
     itself: Sequence[str]
     """The ids that this very file has among the references."""
+
+
+class _Decoded(NamedTuple):
+    picture: Picture
+    itself: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -59,23 +70,50 @@ class _Checker:
     def alone(self) -> single_method.SingleMethod | None:
         return single_method.SingleMethod(self.catalogue, self.method) if self.method else None
 
-    def _verified(self, picture: Picture, itself: Sequence[str]) -> list[Finding]:
+    def _described(self, picture: Picture) -> pipeline.Subject:
         upload = pipeline.upload_subject(picture)
-        if self.descriptors == "all":
-            described = methods.describe_all(picture.pixels, "upload")
-            upload = replace(upload, descriptors=lambda: described)
-        found = self.catalogue.follower.search(upload.features)
+        if self.descriptors == "lazy":
+            return upload
+        described = methods.describe_all(picture.pixels, "upload")
+        return replace(upload, descriptors=lambda: described)
+
+    def _verified(
+        self, upload: pipeline.Subject, found: Sequence[Candidate], itself: Sequence[str]
+    ) -> list[Finding]:
         candidates = [candidate for candidate in found if candidate.reference_id not in itself]
         if not pipeline.worth_verifying(candidates):
             return []
         return pipeline.verify(upload, candidates, self.catalogue.subject, self.catalogue.classifier())
 
-    def check(self, source: bytes | Path, uploader: str | None, itself: Sequence[str] = ()) -> Verdict:
-        try:
-            picture = decode(source if isinstance(source, bytes) else read_file(source))
-        except UnreadableError as error:
-            return Verdict.unreadable(error.reason, error.detail)
-        findings = self.alone.findings(picture) if self.alone else self._verified(picture, itself)
+    def _findings(self, uploads: Sequence[_Decoded]) -> Sequence[list[Finding] | None]:
+        """Each stage takes all the uploads in turn, which is a tenth faster while its code is cached."""
+        if self.alone:
+            return [self.alone.findings(upload.picture) for upload in uploads]
+        subjects = [self._described(upload.picture) for upload in uploads]
+        shortlists = [self.catalogue.follower.search(subject.features) for subject in subjects]
+        return list(map(self._verified, subjects, shortlists, (upload.itself for upload in uploads)))
+
+    def check(self, uploads: Sequence[_Upload], uploader: str | None) -> list[Verdict]:
+        verdicts, waiting, waiting_bytes = dict[int, Verdict](), dict[int, _Decoded](), 0
+        for number, (source, itself) in enumerate(uploads):
+            try:
+                waiting[number] = _Decoded(
+                    decode(source if isinstance(source, bytes) else read_file(source)), itself
+                )
+                waiting_bytes += sum(frame.nbytes for frame in waiting[number].picture.frames.values())
+            except UnreadableError as error:
+                verdicts[number] = Verdict.unreadable(error.reason, error.detail)
+            if waiting_bytes > GROUP_BYTES or number == len(uploads) - 1:
+                found = zip(waiting.items(), self._findings([*waiting.values()]), strict=True)
+                verdicts |= {
+                    at: self._judged(*upload, findings, uploader) for (at, upload), findings in found
+                }
+                waiting, waiting_bytes = {}, 0
+        return [verdicts[number] for number in range(len(uploads))]
+
+    def _judged(
+        self, picture: Picture, itself: Sequence[str], findings: list[Finding] | None, uploader: str | None
+    ) -> Verdict:
         if findings is None:
             return Verdict.unreadable("not_applicable", f"{self.method} does not apply to this picture")
         least = 0 if self.weak else self.thresholds.review
@@ -94,8 +132,11 @@ class _Checker:
             }
         )
 
-    def check_file(self, uploader: str | None, upload: _Upload) -> Result:
-        return Result(upload=upload.path, **dict(self.check(upload.path, uploader, upload.itself)))
+    def check_files(self, uploader: str | None, uploads: Sequence[_Upload]) -> list[Result]:
+        verdicts = zip(uploads, self.check(uploads, uploader), strict=True)
+        return [
+            Result.model_validate({"upload": upload.source, **dict(verdict)}) for upload, verdict in verdicts
+        ]
 
     def _as_paths(self, matches: Iterable[Match]) -> tuple[Match, ...]:
         return tuple(m.model_copy(update={"reference_id": self.prefix + m.reference_id}) for m in matches)
@@ -158,15 +199,21 @@ class Scanner:
     def check(self, upload: bytes | PathName, uploader: str | None = None) -> Verdict:
         """Judge one picture file, given by its bytes or its path."""
         if isinstance(upload, bytes):
-            return self._checker.check(upload, uploader)
-        return self._checker.check(Path(upload), uploader, self._ids_of(Path(upload)))
+            return self._checker.check([_Upload(upload, ())], uploader)[0]
+        return self._checker.check([_Upload(Path(upload), self._ids_of(Path(upload)))], uploader)[0]
 
     def check_files(
         self, uploads: Sequence[Path] | Found, uploader: str | None = None
     ) -> Generator[Result, None, None]:
-        """A result for each file, in order, as soon as it is known."""
+        """A result for each file, in order. They come a few at a time, as they are known."""
         tasks = (_Upload(path, self._ids_of(path)) for path in uploads)
-        return in_parallel(partial(self._checker.check_file, uploader), tasks, self.jobs, len(uploads))
+        # A short list gets small groups, so that every core has some.
+        size = min(len(uploads) // (16 * self.jobs) + 1, GROUP_FILES)
+        groups = iter(lambda: list(islice(tasks, size)), [])
+        check = partial(self._checker.check_files, uploader)
+        with closing(in_parallel(check, groups, self.jobs, len(uploads) // size)) as checked:
+            for results in checked:
+                yield from results
 
     def reference_pixels(self, match: Match) -> Pixels | None:
         """The preview that a match was verified against, unless its reference was withdrawn since."""

@@ -127,8 +127,9 @@ class GateNetwork(nn.Module):
     def forward(self, shown: Tensor, held: Tensor, cosines: Tensor) -> Tensor:
         likeness = shown @ held.transpose(1, 2)
         wanted, wanting = ((likeness / TEMPERATURE).softmax(dim=axis) for axis in (2, 1))
-        origins = wanted @ self.centres
-        scatter = wanted @ self.centres.square().sum(dim=1) - origins.square().sum(dim=2)
+        moments = wanted @ torch.cat([self.centres, self.centres.square()], dim=1)
+        origins = moments[..., :2]
+        scatter = (moments[..., 2:] - origins.square()).sum(dim=2)
         sureness = [
             (scatter + 1e-3).sqrt(),
             3 * likeness.amax(dim=2),

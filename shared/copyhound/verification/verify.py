@@ -26,7 +26,7 @@ LEAST_COSINE = 0.3
 MOST_WEAK_CANDIDATES = 6
 INSPECT_ABOVE = 0.01
 WARINESS = 6
-UNALIGNED = 0.15
+UNALIGNED = 0.05
 """The share of its chance that a pair keeps if its pixels do not bear it out."""
 MEASURE_ABOVE = 0.05
 
@@ -46,8 +46,9 @@ def look_at(upload: Subject, reference: Subject, screening: Screening) -> Inspec
     return inspect(reference.pixels(0), upload.pixels, guesses, screening.promise)
 
 
-def _unproven(reference_id: str, screening: Screening) -> Finding:
-    return Finding(reference_id, screening.prior * (UNALIGNED if screening.prior >= INSPECT_ABOVE else 1))
+def _unproven(reference_id: str, chance: float) -> Finding:
+    """Once a pair is likely enough for a look, having none to show counts against it."""
+    return Finding(reference_id, min(chance, INSPECT_ABOVE + chance * UNALIGNED))
 
 
 def _decoding_once(subject: Subject) -> Subject:
@@ -60,7 +61,7 @@ def _check(
     scorer, reference = shipped_scorer(), _decoding_once(reference)
     inspection = look_at(metrics.upload, reference, screening)
     if inspection is None:
-        return _unproven(reference_id, screening)
+        return _unproven(reference_id, screening.promise)
     log_odds = scorer.pixels.log_odds(inspection.clues)
     if probability(log_odds) < MEASURE_ABOVE:
         return Finding(reference_id, probability(log_odds))
@@ -92,7 +93,7 @@ def verify(
     findings, least_prior = [], INSPECT_ABOVE
     for screening, reference_id, subject in sorted(screened, key=lambda each: -each[0].prior):
         if screening.prior < least_prior and reference_id != screened[0][1]:
-            findings.append(_rounded(_unproven(reference_id, screening)))
+            findings.append(_rounded(_unproven(reference_id, screening.prior)))
             continue
         findings.append(_rounded(_check(metrics, subject, reference_id, screening, classify)))
         if findings[-1].score < MEASURE_ABOVE:
