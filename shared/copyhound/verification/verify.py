@@ -1,9 +1,10 @@
 """The cascade. Each step costs about ten times the last, and runs only for pairs that earn it.
 
-Other candidates decide only whether a pair gets a look. What it then scores depends on that pair alone,
+Other candidates decide only whether a pair gets a look. What its pixels score depends on that pair alone,
 so a score means the same in a catalogue of one and of a million.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -17,18 +18,20 @@ from copyhound.verification.evidence import edits_seen, regions
 from copyhound.verification.gate import STRONG_COSINE, SURE_PRIOR, Screening, screen
 from copyhound.verification.inspection import Inspection, inspect
 from copyhound.verification.metrics import Metrics, aligned_cuts
+from copyhound.verification.ruling import agrees_only_in_its_lines
 from copyhound.verification.scoring import label_discount, probability, shipped_scorer
 from copyhound.verification.subjects import Subject
 
 Classifier: TypeAlias = Callable[[Pixels, str], float | None]
 
-LEAST_COSINE = 0.3
-MOST_WEAK_CANDIDATES = 6
+LEAST_COSINE = 0.27
+MOST_WEAK_CANDIDATES = 8
 INSPECT_ABOVE = 0.01
 WARINESS = 6
-UNALIGNED = 0.05
-"""The share of its chance that a pair keeps if its pixels do not bear it out."""
+NEAR_MISS = 0.15
+"""No pair scores more than this without aligned pixels."""
 MEASURE_ABOVE = 0.05
+BEYOND_DOUBT = 0.99
 
 
 def worth_verifying(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -46,9 +49,13 @@ def look_at(upload: Subject, reference: Subject, screening: Screening) -> Inspec
     return inspect(reference.pixels(0), upload.pixels, guesses, screening.promise)
 
 
-def _unproven(reference_id: str, chance: float) -> Finding:
-    """Once a pair is likely enough for a look, having none to show counts against it."""
-    return Finding(reference_id, min(chance, INSPECT_ABOVE + chance * UNALIGNED))
+def _near_miss(reference_id: str, screening: Screening, lead: float) -> Finding:
+    """A pair that the pixels do not bear out. Its score only ranks it among the other near misses.
+
+    `lead` is how much closer its cosine is than that of the best other candidate.
+    """
+    chance = 0.05 * float(screening.odds.sum()) ** 0.2 * math.exp(13 * lead)
+    return Finding(reference_id, NEAR_MISS * chance / (NEAR_MISS + chance))
 
 
 def _decoding_once(subject: Subject) -> Subject:
@@ -57,14 +64,17 @@ def _decoding_once(subject: Subject) -> Subject:
 
 def _check(
     metrics: Metrics, reference: Subject, reference_id: str, screening: Screening, classify: Classifier | None
-) -> Finding:
+) -> Finding | None:
     scorer, reference = shipped_scorer(), _decoding_once(reference)
     inspection = look_at(metrics.upload, reference, screening)
     if inspection is None:
-        return _unproven(reference_id, screening.promise)
+        return None
     log_odds = scorer.pixels.log_odds(inspection.clues)
-    if probability(log_odds) < MEASURE_ABOVE:
-        return Finding(reference_id, probability(log_odds))
+    chance = probability(log_odds)
+    if chance < MEASURE_ABOVE:
+        return Finding(reference_id, chance)
+    if chance < BEYOND_DOUBT and agrees_only_in_its_lines(inspection.overlap):
+        return None
     values = metrics.of_shared_part(reference, inspection)
     score = probability(scorer.fusion.log_odds(log_odds, values)) * label_discount(inspection.clues)
     if classify:
@@ -85,20 +95,22 @@ def verify(
     """A finding for each candidate worth verifying, best first. `reference` gives None for one withdrawn."""
     metrics = Metrics(_decoding_once(upload))
     screened = [
-        (screen(upload.features, subject.features), reference_id, subject)
-        for reference_id, _ in worth_verifying(candidates)
-        if (subject := reference(reference_id))
+        (screen(upload.features, subject.features), candidate, subject)
+        for candidate in worth_verifying(candidates)
+        if (subject := reference(candidate.reference_id))
     ]
-    # The closest candidate is far likelier than the rest to be copied, so it needs only some promise.
+    best, runner_up = [*(candidate.cosine for _, candidate, _ in screened), LEAST_COSINE, LEAST_COSINE][:2]
     findings, least_prior = [], INSPECT_ABOVE
-    for screening, reference_id, subject in sorted(screened, key=lambda each: -each[0].prior):
-        if screening.prior < least_prior and reference_id != screened[0][1]:
-            findings.append(_rounded(_unproven(reference_id, screening.prior)))
-            continue
-        findings.append(_rounded(_check(metrics, subject, reference_id, screening, classify)))
-        if findings[-1].score < MEASURE_ABOVE:
-            # The upload has look-alikes in the catalogue, so the next must be likelier to earn a look.
-            least_prior = min(least_prior * WARINESS, SURE_PRIOR)
+    for screening, (reference_id, cosine), subject in sorted(screened, key=lambda each: -each[0].prior):
+        # The closest candidate is far likelier than the rest to be copied, so it needs only some promise.
+        is_closest, finding = reference_id == screened[0][1].reference_id, None
+        if is_closest or screening.prior >= least_prior:
+            finding = _check(metrics, subject, reference_id, screening, classify)
+            if not finding or finding.score < MEASURE_ABOVE:
+                # The upload has look-alikes in the catalogue, so the next must be likelier to earn a look.
+                least_prior = min(least_prior * WARINESS, SURE_PRIOR)
+        lead = cosine - (runner_up if is_closest else best)
+        findings.append(_rounded(finding or _near_miss(reference_id, screening, lead)))
     return sorted(findings, key=lambda finding: (-finding.score, finding.reference_id))
 
 
@@ -108,7 +120,8 @@ def examine(
     """One pair, with no shortlist. If it does not align, the metrics compare the whole pictures."""
     metrics = Metrics(_decoding_once(upload))
     screening = screen(upload.features, reference.features)
-    finding = _rounded(_check(metrics, reference, reference_id, screening, classify))
+    checked = _check(metrics, reference, reference_id, screening, classify)
+    finding = _rounded(checked or _near_miss(reference_id, screening, 0))
     if finding.metrics is not None:
         return finding
     if not upload.features:
