@@ -23,7 +23,6 @@ from copyhound.findings import REVIEW_SCORE, VIOLATION_SCORE
 from copyhound.pictures import decode
 from copyhound.shortlist import Index
 from copyhound.threads import cores
-from copyhound.verification.gate import SURE_PRIOR, screen
 
 
 def main(truth, padding, catalogue):
@@ -44,12 +43,6 @@ def main(truth, padding, catalogue):
     def subject(reference_id):
         return catalogue.subject(reference_id) or padding.subject(reference_id)
 
-    def stands_alone(upload, finding):
-        """Such a pair gets a look in any catalogue, and makes no other's look less likely."""
-        if finding.score < REVIEW_SCORE:
-            return False
-        return screen(upload.features, subject(finding.reference_id).features).prior >= SURE_PRIOR
-
     bring_up_to_date(padding, cores())
     padded = with_references(padding.follower.index, 0, len(names))
     sizes = [1, 100, len(names), len(padded)]
@@ -58,20 +51,14 @@ def main(truth, padding, catalogue):
         start = time.process_time()
         picture = decode(truth.upload(name).read_bytes())
         upload = pipeline.upload_subject(picture)
-        extraction, work, known = time.process_time() - start, work_of.get(name, number % len(names)), {}
+        extraction, work = time.process_time() - start, work_of.get(name, number % len(names))
         for size in sizes:
             index = padded if size > len(names) else part(work // size * size, size)
-            # Only the uploads that are timed are verified again in full.
-            known = {} if group == "unrelated" else known
             start = time.process_time()
-            shortlist = pipeline.worth_verifying(index.search(upload.features))
-            fresh = [each for each in shortlist if each.reference_id not in known]
-            findings = pipeline.verify(upload, fresh, subject)
+            findings = pipeline.verify(upload, index.search(upload.features), subject)
             if group == "unrelated":
                 milliseconds[size].append(1000 * (extraction + time.process_time() - start))
-            seen = known | {finding.reference_id: finding.score for finding in findings}
-            scores[size] |= {(name, each.reference_id): seen[each.reference_id] for each in shortlist}
-            known |= {f.reference_id: f.score for f in findings if stands_alone(upload, f)}
+            scores[size] |= {(name, finding.reference_id): finding.score for finding in findings}
 
     print("| references | recall at 99% | `violation` recall | false `violation` | false `review` | ms |")
     print("|---|---|---|---|---|---|")
