@@ -134,7 +134,7 @@ def main() -> None:
     parser.add_argument("other", type=Path)
     parser.add_argument("--sizes", type=int, nargs="+", default=[25_000, 100_000, 1_000_000])
     parser.add_argument("--photos", type=int, default=3_000, help="real references, each with one upload")
-    parser.add_argument("--reaches", type=int, nargs="+", default=[REACH // 2, REACH, 2 * REACH])
+    parser.add_argument("--reaches", type=int, nargs="+", default=[650_000, 750_000, 1_000_000, REACH])
     options = parser.parse_args()
 
     def describe(pixels, studio):

@@ -19,7 +19,7 @@ from copyhound.weights import model_version
 
 FILE_NAME = "index.snapshot"
 MOST_CANDIDATES = 32
-REACH = 750_000
+REACH = 1_500_000
 """The effort of a search for one region, in codes. Up to twice as many, all of them are scanned."""
 _SAVING_BATCH = 4096
 _EXACT_BATCH = 512
