@@ -96,6 +96,14 @@ def test_a_label_alone_accuses_nobody_even_if_it_is_boxed(pixels, seed):
     assert examine(first, np.pad(second, ((40, 40), (60, 60), (0, 0)))).score < VIOLATION_SCORE
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_crop_of_nothing_but_chrome_accuses_nobody(pixels, seed):
+    ground = Scene(resize(pixels["cat"], 400, 300))
+    page = pages._Page(400, 260, Studio(seed, [resize(pixels["rocket"], 3, 3)]))
+    page.fill(Box(0, 0, 1, 1))
+    assert examine(np.vstack([page.scene.pixels, ground.pixels]), page.scene.pixels).score < VIOLATION_SCORE
+
+
 def test_other_words_in_the_same_layout_are_not_a_copy():
     first, second = (pages.text_page(Studio(0, []), Studio(words, []), 600) for words in (1, 2))
     assert examine(first, second).score < REVIEW_SCORE

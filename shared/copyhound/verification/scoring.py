@@ -22,13 +22,13 @@ def probability(log_odds: float) -> float:
 
 
 def label_discount(clues: Mapping[str, float]) -> float:
-    """What a score keeps if the match may be only a label that both pictures carry.
+    """What a score keeps if the match may be only a label or chrome that both pictures carry.
 
     A label is small in both, lies near an edge, and has few colours. It matches perfectly, and so few
-    are shortlisted that the trees cannot learn it.
+    are shortlisted that the trees cannot learn it. Chrome may be larger, and is mostly flat colour.
     """
     if clues["reference_coverage"] > 0.3 or clues["upload_coverage"] > 0.5:
-        return 1.0
+        return 0.9 if clues["reference_coverage"] < 0.5 < clues["commonest_colours"] else 1.0
     signs = (clues["off_centre"] > 0.25) + (clues["commonest_colours"] > 0.4)
     return (1.0, 0.9, 0.4)[signs]
 
