@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -40,7 +41,7 @@ class Work:
     """A small JPEG without metadata: the pixels that uploads are verified against."""
 
     def subject(self) -> Subject:
-        return Subject(self.features, lambda _: decode_preview(self.preview))
+        return Subject(self.features, cache(lambda _: decode_preview(self.preview)))
 
 
 def upload_subject(picture: Picture) -> Subject:

@@ -22,8 +22,6 @@ class Pair:
     reference: int
     group: str
     is_copy: bool
-    shortlisted: bool
-    prior: float
     clues: dict[str, float] | None
     metrics: dict[str, float | None] | None
 
@@ -52,13 +50,11 @@ class Collector:
         intended = {other for other in (trial.reference, trial.lure) if other is not None}
         for other in sorted((shortlist | intended) - {self.trials.twin(trial)}):
             reference = self.works[other].subject()
-            screening = screen(upload.features, reference.features)
-            inspection = look_at(upload, reference, screening)
+            inspection = look_at(upload, reference, screen(upload.features, reference.features))
             clues, metrics = inspection.clues if inspection else None, None
             if inspection and number % MEASURED_EVERY == 0:
                 metrics = Metrics(upload).of_shared_part(reference, inspection)
-            is_copy, listed = other == trial.reference, other in shortlist
-            pairs.append(Pair(number, other, trial.group, is_copy, listed, screening.prior, clues, metrics))
+            pairs.append(Pair(number, other, trial.group, other == trial.reference, clues, metrics))
         return pairs
 
     def collect(self, uploads: int) -> list[Pair]:

@@ -32,7 +32,7 @@ def _band_clues(band: Band) -> dict[str, float]:
         "exact": band.mean(band.correlation > 0.93),
         "middle": band.mean(band.correlation, MIDDLE),
         "textured": float(band.weight.mean()),
-        "contrast": band.mean(np.log((band.shown + 0.3) / (band.held + 0.3))),
+        "contrast": band.mean(band.contrast_change),
     }
 
 
@@ -55,7 +55,7 @@ def _change_clues(overlap: Overlap, band: Band) -> dict[str, float]:
     inputs, trust = np.column_stack([held, np.ones(len(held))]), (band.inside * (1.02 - changed))[:, None]
     expected = inputs @ np.linalg.lstsq(inputs * trust, shown * trust, rcond=None)[0]
     distances = np.abs(shown[:, None] - expected[::2]).sum(axis=2)
-    contrast = np.log((band.shown + 0.3) / (band.held + 0.3))
+    contrast = band.contrast_change
     return {
         "changed_area": band.mean(changed),
         "changed_foreign": band.mean(distances.min(axis=1), changed) / float(expected.std(axis=0).mean() + 2),

@@ -27,6 +27,11 @@ class Band:
         """How much each block can tell. Where the reference is plain, agreement means nothing."""
         return np.asarray(self.inside * self.held**2 / (self.held**2 + 2.5))
 
+    @property
+    def contrast_change(self) -> Floats:
+        """The logarithm of the upload's contrast over the reference's."""
+        return np.asarray(np.log((self.shown + 0.3) / (self.held + 0.3)))
+
     def mean(self, values: Floats, where: Floats | float = 1) -> float:
         weight = self.weight * where
         return float(values @ weight / (weight.sum() + 0.5))
