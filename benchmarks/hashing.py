@@ -1,4 +1,4 @@
-"""The hash comparison on photos that the networks never saw, and ILS's cost on 100,000 descriptors.
+"""The hash comparison on photos that no hash was trained on, and ILS's cost on 100,000 descriptors.
 
 usage: python benchmarks/hashing.py TRAINING_PHOTOS TEST_PHOTOS [--queries N] [--photos N]
 """
@@ -10,8 +10,9 @@ import time
 import tracemalloc
 from pathlib import Path
 
+from copyhound.evaluation import hash_comparison
 from copyhound.evaluation.hashes import write_report
-from copyhound.hashing import comparison, samples, training
+from copyhound.hashing import samples, training
 from copyhound.hashing.loss import SemanticLoss
 from copyhound.photos import shuffled_photos
 
@@ -20,13 +21,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("training", type=Path)
     parser.add_argument("test", type=Path)
-    parser.add_argument("--queries", type=int, default=10_200)
+    parser.add_argument("--queries", type=int, default=20_400)
     parser.add_argument("--photos", type=int, default=training.MOST_PHOTOS, help="to train on")
     options = parser.parse_args()
 
-    test = shuffled_photos([options.test])[: math.ceil(options.queries / 3)]
+    test = shuffled_photos([options.test])[: hash_comparison.MOST_REFERENCES]
+    uploads = samples.edited_uploads(test, math.ceil(options.queries / len(test)))
     known = samples.training_samples(shuffled_photos([options.training])[: options.photos])
-    result = comparison.compare_samples(known, samples.reference_views(test), samples.edited_copies(test, 3))
+    result = hash_comparison.compare_samples(known, samples.references(test), uploads)
     with tempfile.TemporaryDirectory() as folder:
         print(*write_report(result, Path(folder)).parts[1:3], sep="\n\n", flush=True)
 

@@ -9,7 +9,6 @@ view is a normalised mix of two fingerprints of the other photos. A million need
 import argparse
 import multiprocessing
 import re
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -20,20 +19,17 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from copyhound.fingerprint.extraction import reference_features, upload_features
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features, quantise
 from copyhound.hashing import Hasher, samples, shipped_hasher
 from copyhound.photos import shuffled_photos
-from copyhound.pictures import Picture
 from copyhound.shortlist import Index
-from copyhound.shortlist.index import FILE_NAME, REACH
+from copyhound.shortlist.index import FILE_NAME, FLAT, REACH
 from copyhound.threads import cores
 from copyhound.verification.verify import worth_verifying
 from copyhound.weights import model_version
 
 BATCH = 25
 MIXED_PHOTOS = 1_000
-FLAT = sys.maxsize
 
 Uploads = list[tuple[str, Features]]
 
@@ -133,17 +129,16 @@ def main() -> None:
     parser.add_argument("test", type=Path)
     parser.add_argument("other", type=Path)
     parser.add_argument("--sizes", type=int, nargs="+", default=[25_000, 100_000, 1_000_000])
-    parser.add_argument("--photos", type=int, default=3_000, help="real references, each with one upload")
-    parser.add_argument("--reaches", type=int, nargs="+", default=[650_000, 750_000, 1_000_000, REACH])
+    parser.add_argument("--photos", type=int, default=3_000, help="real references")
+    parser.add_argument("--copies", type=int, default=2, help="uploads for each of them")
+    parser.add_argument("--reaches", type=int, nargs="+", default=[600_000, REACH, 1_000_000, 1_500_000])
     options = parser.parse_args()
 
-    def describe(pixels, studio):
-        return reference_features(pixels), upload_features(Picture.of(samples.edited(pixels, studio)[0]))
-
-    real = samples.map_photos(shuffled_photos([options.test])[: options.photos], describe, seed=0)
-    pool = samples.reference_views(shuffled_photos([options.other])[:MIXED_PHOTOS]).fingerprints
-    references = [reference for reference, _ in real.values()]
-    uploads = [(str(number), upload) for number, (_, upload) in real.items() if len(upload)]
+    photos = shuffled_photos([options.test])[: options.photos]
+    real = samples.references(photos)
+    uploads = [(str(number), upload) for number, upload in samples.edited_uploads(photos, options.copies)]
+    mixed = samples.references(shuffled_photos([options.other])[:MIXED_PHOTOS])
+    pool, references = np.concatenate([each.unit_fingerprints for each in mixed.values()]), [*real.values()]
     print(f"{len(uploads):,} uploads of {np.mean([len(upload) for _, upload in uploads]):.2f} regions each")
     index, fakes = Index(), padding(pool, round(np.mean([len(reference) for reference in references])))
     for number, reference in zip(real, references, strict=True):

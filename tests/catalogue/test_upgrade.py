@@ -1,4 +1,4 @@
-"""What earlier releases stored opens whole, although another model made it.
+"""What earlier releases stored opens whole.
 
 Each `release-*` folder has a catalogue and its export, written by that release from three of scikit-image's
 photos at 256 px. They are never made again.
@@ -15,7 +15,6 @@ from copyhound.catalogue.archive import Archive
 from copyhound.catalogue.upgrading import bring_up_to_date
 from copyhound.weights import model_version
 
-RELEASE = Path(__file__).with_name("release-0.1.0")
 CAT = Rights(
     title="猫",
     holder="Museum",
@@ -25,12 +24,17 @@ CAT = Rights(
 )
 
 
+@pytest.fixture(params=["0.1.0", "0.2.0"])
+def release(request):
+    return Path(__file__).with_name(f"release-{request.param}")
+
+
 @pytest.fixture(params=["catalogue", "export"])
-def released(request, catalogue, tmp_path):
+def released(request, release, catalogue, tmp_path):
     if request.param == "export":
-        list(Archive(RELEASE / "export.zip").import_into(catalogue))
+        list(Archive(release / "export.zip").import_into(catalogue))
         return catalogue
-    shutil.unpack_archive(RELEASE / "catalogue.zip", tmp_path / "released")
+    shutil.unpack_archive(release / "catalogue.zip", tmp_path / "released")
     return Catalogue.open(tmp_path / "released")
 
 

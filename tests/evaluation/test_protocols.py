@@ -16,10 +16,10 @@ from copyhound.evaluation import seven_edits
 from copyhound.evaluation.contenders import own_is_nearest
 from copyhound.evaluation.forty_four_forms import EVERY_EDIT, Outcome
 from copyhound.evaluation.geometric_edits import ssim
+from copyhound.evaluation.hash_comparison import Comparison, Row
 from copyhound.evaluation.hashes import write_report
 from copyhound.evaluation.labelled_pairs import Pair, read_pairs
 from copyhound.evaluation.thresholds import Curve
-from copyhound.hashing.comparison import Comparison, Row
 from copyhound.methods import METHODS
 from copyhound.methods.registry import EVERY_FORM
 from copyhound.pictures import decode

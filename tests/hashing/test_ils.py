@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from copyhound.hashing import baselines, ils
-from copyhound.hashing.loss import NEAR, SemanticLoss
+from copyhound.hashing.loss import LENGTH_SPREAD, TELLING_LENGTH, SemanticLoss
 
 COUNT, LENGTH, BITS, ALPHA, GAMMA = 40, 6, 4, 3.0, 0.3
 seeded = settings(max_examples=10, derandomize=True, deadline=None, database=None)
@@ -16,12 +16,12 @@ seeds = st.integers(0, 10**6)
 class Dense:
     """The paper's notation: X has a column for each descriptor."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, alpha=ALPHA):
         random = np.random.default_rng(seed)
         sources = random.integers(0, 15, COUNT)
         self.x = (random.normal(size=(15, LENGTH))[sources] + random.normal(1, 0.5, (COUNT, LENGTH))).T
         self.codes = random.choice([-1.0, 1.0], (COUNT, BITS))
-        self.loss = SemanticLoss(self.x.T, sources, ALPHA, GAMMA)
+        self.loss = SemanticLoss(self.x.T, sources, alpha, GAMMA)
         centring = np.eye(COUNT) - 1 / COUNT
         inverse = np.linalg.inv(self.x @ centring @ self.x.T + GAMMA * np.eye(LENGTH))
         self.c = centring - centring @ self.x.T @ inverse @ self.x @ centring
@@ -29,11 +29,10 @@ class Dense:
         for copy, source in enumerate(sources):
             if (original := sources.tolist().index(source)) != copy:
                 length = np.square(self.x[:, copy] - self.x[:, original]).sum()
-                self.edges[copy, original] = self.edges[original, copy] = 1 / (
-                    length + NEAR * self.x.var(axis=1).sum()
-                )
+                offset = (length / self.x.var(axis=1).sum() - TELLING_LENGTH) / LENGTH_SPREAD
+                self.edges[copy, original] = self.edges[original, copy] = np.exp(-(offset**2))
         self.edges *= COUNT / self.edges.sum()
-        self.m = np.diag(self.edges.sum(axis=1)) - self.edges + ALPHA * self.c
+        self.m = np.diag(self.edges.sum(axis=1)) - self.edges + alpha * self.c
 
     def regression(self, codes):
         """The best W and b, and their error, by plain least squares."""
@@ -87,12 +86,13 @@ def test_a_flip_changes_the_penalised_loss_by_what_was_predicted(seed):
 @seeded
 @given(seeds)
 def test_the_trace_solution_is_the_lowest_eigenvectors_split_at_their_medians(seed):
-    dense = Dense(seed)
+    # The approximation's error falls as alpha outgrows the graph's eigenvalues.
+    dense = Dense(seed, alpha=10)
     vectors = dense.loss.centred @ dense.loss.steady_directions(LENGTH)
     vectors /= np.linalg.norm(vectors, axis=0)
     values, axes = np.linalg.eigh(dense.m)
     assert np.linalg.norm(axes[:, 1 : LENGTH + 1].T @ vectors, axis=0).min() > 0.95
-    assert np.diag(vectors.T @ dense.m @ vectors) == pytest.approx(values[1 : LENGTH + 1], abs=0.1 * ALPHA)
+    assert np.diag(vectors.T @ dense.m @ vectors) == pytest.approx(values[1 : LENGTH + 1], abs=0.3)
     assert not ils.trace_solution(dense.loss, BITS).sum(axis=0).any()
 
 

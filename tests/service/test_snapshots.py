@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from copyhound.catalogue.folder_cache import cache_directory
+from copyhound.cache import cache_directory
 from copyhound.catalogue.works import Works
 from copyhound_workers.objects import SNAPSHOTS
 from copyhound_workers.snapshots import Snapshots

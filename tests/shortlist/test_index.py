@@ -1,5 +1,6 @@
 import os
 import struct
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -11,11 +12,11 @@ from hypothesis import strategies as st
 from copyhound.errors import CopyhoundError
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features, quantise
 from copyhound.hashing import shipped_hasher, shipped_partition
-from copyhound.shortlist import Index, SnapshotError, inverted, snapshot
+from copyhound.shortlist import Index, SnapshotError, column, inverted, snapshot
 from copyhound.shortlist import index as index_module
 from copyhound.shortlist.hamming import NEIGHBOURS
 from copyhound.shortlist.index import FILE_NAME, MOST_CANDIDATES, REACH
-from copyhound.shortlist.rows import SPILLS
+from copyhound.shortlist.rows import SPILLED_ROWS
 from copyhound.weights import model_version
 
 SMALL_REACH = 600
@@ -29,6 +30,7 @@ def small_scale():
             patch.setattr(module, "FILING_BATCH", 3)
         patch.setattr(inverted, "_LOADING_BATCH", 7)
         patch.setattr(index_module, "_SAVING_BATCH", 100)
+        patch.setattr(column, "MOST_IN_MEMORY", 30_000)
         yield
 
 
@@ -67,9 +69,9 @@ def rows_of(pictures):
 def rows_in_reach(pictures, query, reach):
     """For each region, a row comes once for each of its lists that is read."""
     partition, every = shipped_partition(), list(pictures.values())
-    nearest = partition.rank(np.concatenate([features.fingerprints for features in every]), 1 + SPILLS)
-    is_first = np.concatenate([np.arange(len(features)) == 0 for features in every])
-    owners, places = np.nonzero(is_first[:, None] | (np.arange(1 + SPILLS) == 0))
+    nearest = partition.rank(np.concatenate([features.fingerprints for features in every]), 9)
+    further = np.array([SPILLED_ROWS.count(row) for features in every for row in range(len(features))])
+    owners, places = np.nonzero(np.arange(9) <= further[:, None])
     lists = nearest[owners, places]
     costs = np.bincount(lists, minlength=len(partition)) + inverted.LIST_COST
     for order in partition.rank(query.fingerprints, len(partition)):
@@ -170,6 +172,24 @@ def test_removing_nearly_everything_leaves_the_rest_findable(pictures, reach):
     assert "work 5" not in index
 
 
+def test_rows_move_to_disk_as_they_are_added_and_stay_in_memory_if_they_cannot(
+    pictures, monkeypatch, tmp_path
+):
+    def memory_and_shortlist():
+        tracemalloc.start()
+        index = filled(pictures)
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        return held, index.search(picture(7, 2))
+
+    roomy = memory_and_shortlist()
+    (tmp_path / "no folder").touch()
+    monkeypatch.setenv("COPYHOUND_CACHE", str(tmp_path / "no folder"))
+    cramped = memory_and_shortlist()
+    assert roomy[0] < cramped[0] / 3
+    assert roomy[1] == cramped[1] == brute_force(pictures, picture(7, 2))
+
+
 def test_an_empty_index_or_query_finds_nothing(pictures, tmp_path):
     Index().save(tmp_path, 0)
     for index, query in ((Index.load(tmp_path), picture(1)), (filled(pictures), picture(1, parts=0))):
@@ -260,6 +280,9 @@ def test_a_missing_outdated_or_foreign_snapshot_is_refused(tmp_path):
         Index.load(tmp_path)
     snapshot.write(tmp_path / FILE_NAME, {"model": "another"}, {})
     with pytest.raises(SnapshotError, match="another model"):
+        Index.load(tmp_path)
+    snapshot.write(tmp_path / FILE_NAME, {"model": model_version(), "partition": "another"}, {})
+    with pytest.raises(SnapshotError, match="another partition"):
         Index.load(tmp_path)
     (tmp_path / FILE_NAME).write_bytes(snapshot.MAGIC + struct.pack("<IQI", 1, 0, 0))
     with pytest.raises(SnapshotError, match="format 1"):

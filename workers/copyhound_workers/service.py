@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from copyhound.cache import cache_directory
 from copyhound.catalogue import Catalogue
-from copyhound.catalogue.folder_cache import cache_directory
 from copyhound.errors import UnreadableError
 from copyhound.moderation import Ledger, Upload
 from copyhound_workers.blob_cache import CachingStore

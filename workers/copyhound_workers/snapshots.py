@@ -12,8 +12,8 @@ from pathlib import Path
 
 import structlog
 
+from copyhound.cache import cache_directory
 from copyhound.catalogue import IndexFollower
-from copyhound.catalogue.folder_cache import cache_directory
 from copyhound.catalogue.rights import Moment, Record, now
 from copyhound.catalogue.store import ConflictError, Transaction
 from copyhound.moderation import Reviser

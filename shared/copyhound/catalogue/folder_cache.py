@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import platformdirs
-
+from copyhound.cache import cache_directory
 from copyhound.catalogue.catalogue import FORMAT, WITHDRAWN, Catalogue
 from copyhound.catalogue.intake import as_id, deposit_file
 from copyhound.catalogue.references import Request
@@ -25,10 +24,6 @@ from copyhound.weights import model_version
 FILES = "files"
 """What each file's status was when it was described, by its path within the folder."""
 REFUSALS = "refusals"
-
-
-def cache_directory() -> Path:
-    return Path(os.environ.get("COPYHOUND_CACHE") or platformdirs.user_cache_path("copyhound"))
 
 
 @dataclass(frozen=True)

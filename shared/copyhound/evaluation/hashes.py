@@ -1,13 +1,16 @@
-"""The report of the hash comparison, which `copyhound.hashing.comparison` measures."""
+"""The report of the hash comparison, which `hash_comparison` measures."""
 
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from copyhound.evaluation.hash_comparison import Comparison, Row
 from copyhound.evaluation.report import Report, percent
-from copyhound.hashing.comparison import NEIGHBOURS, Comparison, Row
 
-HEADER = ("bits", "hash", "recall, %", "lost", "ILS less this (95% interval)", "loss", "bits flipped, %")
+HEADER = (
+    "bits", "hash", "recall, %", "lost", "ILS less this (95% interval)", "ILS's losses, % of these",
+    "loss", "bits flipped, %",
+)  # fmt: skip
 
 
 def _cells(row: Row) -> tuple[object, ...]:
@@ -17,6 +20,7 @@ def _cells(row: Row) -> tuple[object, ...]:
         percent(row.recall),
         row.lost,
         "{:+.2f} ({:+.2f} to {:+.2f})".format(*(100 * value for value in row.gap)) if row.gap else "",
+        "{:.1f} ({:.1f} to {:.1f})".format(*(100 * value for value in row.share)) if row.share else "",
         "" if row.loss is None else f"{row.loss:.3f}",
         "" if row.flipped is None else percent(row.flipped),
     )
@@ -25,8 +29,8 @@ def _cells(row: Row) -> tuple[object, ...]:
 def write_report(comparison: Comparison, folder: Path) -> Report:
     report = Report(folder, "ILS against other hashes")
     report.text(
-        f"Trained on {comparison.training:,} descriptors. {comparison.queries:,} edited queries each get the"
-        f" {NEIGHBOURS} nearest of {comparison.views:,} reference views."
+        f"Trained on {comparison.training:,} descriptors. {comparison.queries:,} edited uploads are each"
+        f" shortlisted among {comparison.views:,} reference views."
     )
     report.table("Recall and loss", HEADER, map(_cells, comparison.rows))
     figure = Figure((12, 4.5), layout="constrained")

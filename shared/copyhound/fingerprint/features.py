@@ -78,6 +78,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.frames)
 
+    @property
+    def unit_fingerprints(self) -> Floats:
+        return self.fingerprints.astype(np.float32) / FINGERPRINT_SCALE
+
     def to_bytes(self) -> bytes:
         layout = _layout(FORMAT, self.codes.shape[1])
         rows = np.empty(len(self), layout)

@@ -12,9 +12,9 @@ __all__ = ["Hasher", "Partition", "shipped_hasher", "shipped_partition"]
 
 @cache
 def shipped_hasher() -> Hasher:
-    return storage.load_hasher(weights.FOLDER / storage.FILE_NAME)
+    return storage.load_hasher(weights.FOLDER)
 
 
 @cache
 def shipped_partition() -> Partition:
-    return storage.load_partition(weights.FOLDER / storage.FILE_NAME)
+    return storage.load_partition(weights.FOLDER)

@@ -8,7 +8,7 @@ from copyhound.arrays import Floats
 from copyhound.hashing.baselines import cube_rotation
 from copyhound.hashing.loss import SemanticLoss
 
-SPREAD = 0.5
+SPREAD = 0.3
 """The weight of the penalty on unbalanced and correlated bits, which minimise the bare loss."""
 FIRST_STEPS = 12
 LATER_STEPS = 6

@@ -10,24 +10,26 @@ import scipy.sparse
 from copyhound.arrays import Floats, Integers
 from copyhound.hashing.hasher import Hasher
 
-ALPHA = 4.0
+ALPHA = 1.5
 """The weight of the mapping error against the neighbourhood structure."""
 GAMMA = 0.2
-NEAR = 0.2
-"""Edges shorter than this, as a share of the descriptors' variance, weigh about the same."""
+TELLING_LENGTH = 0.7
+LENGTH_SPREAD = 0.5
+"""Both are squared lengths of edges, as shares of the descriptors' variance."""
 
 
 def copy_graph(descriptors: Floats, sources: Integers) -> scipy.sparse.csr_array:
-    """Joins each photo's first descriptor to those of its copies. The mean degree is 1.
+    """Joins the first descriptor of each source to those of its copies. The mean degree is 1.
 
-    An edge weighs less the longer it is, or the few edits that throw a descriptor anywhere would hide
-    which directions the others disturb.
+    Edges of middling length weigh most. Any hash keeps a near copy, and the few edits that throw a
+    descriptor anywhere would hide which directions the others disturb.
     """
     _, firsts, photos = np.unique(sources, return_index=True, return_inverse=True)
     copies = np.setdiff1d(np.arange(len(sources)), firsts)
     originals = firsts[photos[copies]]
-    lengths = np.square(descriptors[copies] - descriptors[originals]).sum(axis=1)
-    weights = 1 / (lengths + NEAR * descriptors.var(axis=0).sum())
+    lengths = np.square(descriptors[copies] - descriptors[originals]).sum(axis=1, dtype=np.float64)
+    offsets = (lengths / descriptors.var(axis=0).sum() - TELLING_LENGTH) / LENGTH_SPREAD
+    weights = np.exp(-np.square(offsets))
     weights *= len(sources) / (2 * weights.sum())
     edges = scipy.sparse.csr_array((weights, (copies, originals)), shape=(len(sources), len(sources)))
     return edges + edges.T

@@ -1,6 +1,6 @@
 """Centroids that sort fingerprints into the lists of a large index.
 
-They ship with the hash and are not fitted to a catalogue, so every replica makes the same lists.
+They ship with the weights and are not fitted to a catalogue, so every replica makes the same lists.
 """
 
 import numpy as np
@@ -9,12 +9,13 @@ from copyhound.arrays import Floats, Integers
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, quantise
 
 LISTS = 8192
-DIMENSIONS = 64
+DIMENSIONS = 96
 ROUNDS = 5
 PROJECTION_SCALE = 256
-_LARGEST = 2000
+_LARGEST = 1300
 """A projected component. With int8 centroids, a score then stays below 2 ** 24."""
 _BATCH = 64
+_FEW = 8
 
 
 class Partition:
@@ -31,21 +32,25 @@ class Partition:
     def __len__(self) -> int:
         return len(self.centroids)
 
-    def _scores(self, fingerprints: Integers) -> Floats:
+    def _projected(self, fingerprints: Integers) -> Floats:
         projected = np.rint((fingerprints.astype(np.float32) - self.centre) @ self._projection)
-        return np.asarray(projected.clip(-_LARGEST, _LARGEST) @ self._centroids)
+        return np.asarray(projected.clip(-_LARGEST, _LARGEST))
 
     def assign(self, fingerprints: Integers) -> Integers:
         """Each fingerprint's nearest list."""
         lists = np.empty(len(fingerprints), np.uint16)
         for start in range(0, len(lists), _BATCH):
-            lists[start : start + _BATCH] = self._scores(fingerprints[start : start + _BATCH]).argmax(axis=1)
+            batch = slice(start, start + _BATCH)
+            lists[batch] = (self._projected(fingerprints[batch]) @ self._centroids).argmax(axis=1)
         return lists
 
     def rank(self, fingerprints: Integers, most: int) -> Integers:
         """Each fingerprint's nearest lists in order, starting with the one that `assign` gives."""
+        projected = self._projected(fingerprints)
+        # For a few rows, BLAS spends longer repacking the centroids than multiplying each row apart.
+        scores = (projected[:, None] if len(projected) < _FEW else projected) @ self._centroids
         # One key holds the score and the number, which settles ties and sorts faster than argsort.
-        keys = self._scores(fingerprints).astype(np.int64)
+        keys = scores.reshape(len(projected), len(self)).astype(np.int64)
         keys *= -(1 << 16)
         keys |= np.arange(len(self))
         keys.partition(min(most, len(self)) - 1, axis=1)

@@ -12,11 +12,12 @@ from copyhound.edits import chains
 from copyhound.edits.scene import Scene, Studio
 from copyhound.errors import CopyhoundError
 from copyhound.fingerprint.content import is_featureless
-from copyhound.fingerprint.extraction import reference_features
-from copyhound.fingerprint.features import FINGERPRINT_SCALE
+from copyhound.fingerprint.extraction import reference_features, upload_features
+from copyhound.fingerprint.features import Features
 from copyhound.fingerprint.inference import embed
 from copyhound.geometry import Box, shrink
 from copyhound.photos import read_photo
+from copyhound.pictures import Picture
 from copyhound.threads import cores
 
 SIDE = 224
@@ -30,7 +31,7 @@ Result = TypeVar("Result")
 class Samples(NamedTuple):
     fingerprints: Floats
     sources: Integers
-    """The number of the photo that each one shows."""
+    """The same number for a view and for its copies."""
 
 
 def _load(path: Path) -> Pixels | None:
@@ -74,27 +75,35 @@ def map_photos(
     return results
 
 
-def _sample(paths: Sequence[Path], describe: Callable[[Pixels, Studio], Floats], seed: int) -> Samples:
-    results = map_photos(paths, describe, seed)
-    counts = [len(fingerprints) for fingerprints in results.values()]
-    return Samples(np.concatenate(list(results.values())), np.repeat(list(results), counts))
+def _searchable(features: Features) -> Features:
+    return Features.for_search(features.model, features.fingerprints, features.codes)
 
 
-def reference_views(paths: Sequence[Path]) -> Samples:
-    def views(pixels: Pixels, _: Studio) -> Floats:
-        return reference_features(pixels).fingerprints.astype(np.float32) / FINGERPRINT_SCALE
-
-    return _sample(paths, views, seed=0)
+def references(paths: Sequence[Path]) -> dict[int, Features]:
+    return map_photos(paths, lambda pixels, _: _searchable(reference_features(pixels)), seed=0)
 
 
-def edited_copies(paths: Sequence[Path], each: int, seed: int = 0) -> Samples:
-    return _sample(paths, lambda pixels, studio: embed(_copies(pixels, studio, each))[0], seed)
+def edited_uploads(paths: Sequence[Path], each: int, seed: int = 0) -> list[tuple[int, Features]]:
+    """The regions of edited copies, each with the number of its photo."""
+
+    def uploads(pixels: Pixels, studio: Studio) -> list[Features]:
+        return [_searchable(upload_features(Picture.of(edited(pixels, studio)[0]))) for _ in range(each)]
+
+    found = map_photos(paths, uploads, seed)
+    return [(number, upload) for number, copies in found.items() for upload in copies if upload]
+
+
+def _families(pixels: Pixels, studio: Studio) -> list[Floats]:
+    """A search finds a copy by its nearest view, so that is the one whose code it has to share."""
+    views = reference_features(pixels).unit_fingerprints
+    if not len(views):
+        return []
+    copies = embed(_copies(pixels, studio, TRAINING_COPIES))[0]
+    nearest = (copies @ views.T).argmax(axis=1)
+    return [np.vstack([views[view], copies[nearest == view]]) for view in np.unique(nearest)]
 
 
 def training_samples(paths: Sequence[Path], seed: int = 0) -> Samples:
-    """Each photo, followed by edited copies of it."""
-
-    def family(pixels: Pixels, studio: Studio) -> Floats:
-        return embed([pixels, *_copies(pixels, studio, TRAINING_COPIES)])[0]
-
-    return _sample(paths, family, seed)
+    """Views of the photos, each followed by the edited copies that are nearest to it."""
+    families = [family for found in map_photos(paths, _families, seed).values() for family in found]
+    return Samples(np.concatenate(families), np.repeat(range(len(families)), list(map(len, families))))

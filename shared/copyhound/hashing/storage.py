@@ -1,4 +1,7 @@
-"""hash.npz: the hash and the partition that belong to one fingerprint network."""
+"""hash.npz and partition.npz, which belong to one fingerprint network.
+
+They are two files because only the hash goes into stored features: a new partition just rebuilds the index.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -8,23 +11,25 @@ import numpy as np
 from copyhound.errors import CopyhoundError
 from copyhound.hashing.hasher import Hasher
 from copyhound.hashing.partition import PROJECTION_SCALE, Partition
+from copyhound.weights import HASH, PARTITION, partition_file
 
-FILE_NAME = "hash.npz"
-FORMAT = 2
+FORMAT = 3
 
 
-def save(path: Path, hasher: Hasher, partition: Partition) -> None:
+def _write(path: Path, **arrays: Any) -> None:
     partial = path.with_suffix(".partial.npz")
-    np.savez(
-        partial,
-        format=FORMAT,
-        weights=hasher.weights.astype(np.float32),
-        bias=hasher.bias.astype(np.float32),
+    np.savez(partial, format=FORMAT, **arrays)
+    partial.replace(path)
+
+
+def save(folder: Path, hasher: Hasher, partition: Partition) -> None:
+    _write(
+        folder / PARTITION,
         centre=partition.centre,
         projection=partition.projection,
         centroids=partition.centroids,
     )
-    partial.replace(path)
+    _write(folder / HASH, weights=hasher.weights.astype(np.float32), bias=hasher.bias.astype(np.float32))
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -34,14 +39,14 @@ def _read(path: Path) -> dict[str, Any]:
         return dict(stored)
 
 
-def load_hasher(path: Path) -> Hasher:
-    stored = _read(path)
+def load_hasher(folder: Path) -> Hasher:
+    stored = _read(folder / HASH)
     # In single precision, the rounding of a sum depends on the batch often enough to flip a bit.
     return Hasher(stored["weights"].astype(np.float64), stored["bias"].astype(np.float64))
 
 
-def load_partition(path: Path) -> Partition:
-    stored = _read(path)
+def load_partition(folder: Path) -> Partition:
+    stored = _read(partition_file(folder))
     if stored["format"] == 1:  # Its centroids are whole fingerprints.
         stored["projection"] = PROJECTION_SCALE * np.eye(len(stored["centre"]), dtype=np.int16)
     return Partition(stored["centre"], stored["projection"], stored["centroids"])

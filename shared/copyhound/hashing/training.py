@@ -1,4 +1,4 @@
-"""The recipe for hash.npz."""
+"""The recipe for the hash and the partition."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from copyhound.hashing.samples import training_samples
 from copyhound.photos import shuffled_photos
 
 BITS = 256
-MOST_PHOTOS = 25_000
+MOST_PHOTOS = 20_000
 LEAST_PHOTOS = 16
 
 
@@ -23,11 +23,11 @@ def fit_hasher(loss: SemanticLoss, bits: int = BITS) -> Hasher:
 
 
 def train_hasher(folders: Sequence[Path], output: Path) -> None:
-    """Write `hash.npz` into the output folder, for the fingerprint network now in `weights.FOLDER`."""
+    """Write both files into the output folder, for the fingerprint network now in `weights.FOLDER`."""
     samples = training_samples(shuffled_photos(folders)[:MOST_PHOTOS])
     if len(np.unique(samples.sources)) < LEAST_PHOTOS:
         raise CopyhoundError(f"training the hash needs at least {LEAST_PHOTOS} usable photos")
     output.mkdir(parents=True, exist_ok=True)
     loss = SemanticLoss(*samples)
     partition = Partition.fit(samples.fingerprints, loss.steady_directions(DIMENSIONS))
-    storage.save(output / storage.FILE_NAME, fit_hasher(loss), partition)
+    storage.save(output, fit_hasher(loss), partition)

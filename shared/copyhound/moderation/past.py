@@ -5,7 +5,6 @@ a reader has closed an epoch, it can read to that epoch's end and miss nothing, 
 """
 
 import base64
-import sys
 from collections import OrderedDict, deque
 from collections.abc import Iterator
 from datetime import datetime
@@ -21,7 +20,7 @@ from copyhound.hashing import shipped_hasher
 from copyhound.moderation import uploads
 from copyhound.moderation.draft import Draft, transact
 from copyhound.moderation.keys import TIME_WIDTH, earliest_first, milliseconds
-from copyhound.shortlist import Index
+from copyhound.shortlist.index import FLAT, Index
 
 PAST = "past"
 NOTHING = "-"
@@ -75,7 +74,7 @@ def encode(features: Features, sequence: int) -> str:
 
 def new_index() -> Index:
     """It is only ever scanned whole, so it need not file its codes into lists."""
-    return Index(reach=sys.maxsize)
+    return Index(FLAT)
 
 
 def append(draft: Draft, upload_id: str, value: str, now: datetime, replaces: str) -> str:

@@ -1,5 +1,6 @@
 """The index of references' views, or of past uploads' regions."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,15 +13,18 @@ from copyhound.findings import Candidate
 from copyhound.fingerprint.features import FINGERPRINT_SCALE, Features
 from copyhound.hashing import shipped_hasher
 from copyhound.shortlist import snapshot
+from copyhound.shortlist.column import Column
 from copyhound.shortlist.hamming import flat_scan, nearest_rows
 from copyhound.shortlist.inverted import FILING_BATCH, InvertedFile
-from copyhound.shortlist.rows import Column, Rows
-from copyhound.weights import model_version
+from copyhound.shortlist.rows import Rows
+from copyhound.weights import model_version, partition_version
 
 FILE_NAME = "index.snapshot"
 MOST_CANDIDATES = 32
-REACH = 1_500_000
+REACH = 800_000
 """The effort of a search for one region, in codes. Up to twice as many, all of them are scanned."""
+FLAT = sys.maxsize
+"""The reach of an index that always scans every code."""
 _SAVING_BATCH = 4096
 _EXACT_BATCH = 512
 
@@ -31,13 +35,14 @@ class Index:
     Threads may share one.
     """
 
-    def __init__(self, reach: int = REACH) -> None:
+    def __init__(self, reach: int = REACH, bits: int | None = None) -> None:
+        """`bits` is the length of the codes, if they are not the shipped hash's."""
         self.model = model_version()
         self.sequence = 0
         """The number given when the index was last saved."""
         self.reach = reach
         self._lock, self._saving = threading.RLock(), threading.Lock()
-        self._adopt(Rows.empty(shipped_hasher().bits // 8))
+        self._adopt(Rows.empty((bits or shipped_hasher().bits) // 8))
 
     def _adopt(self, rows: Rows) -> None:
         self._rows = rows
@@ -135,19 +140,17 @@ class Index:
         with self._saving:
             with self._lock:
                 rows, columns = self._rows, self._rows.columns()
-                facts = {"model": self.model, "sequence": sequence, "names": list(rows.names)}
+                facts = _made_with() | {"sequence": sequence, "names": list(rows.names)}
                 dead = ~rows.are_alive(slice(None))
                 arrays = {"counts": iter([rows.counts()])} | {
                     name: self._copied(column, len(column), None if column is rows.spills else dead)
                     for name, column in columns.items()
                 }
             mapped = snapshot.write(folder / FILE_NAME, facts, arrays)
-            # Letting go of a large file is slow, so it waits until the lock is free.
-            former = [column.base for column in columns.values()]
             with self._lock:
-                for name, column in columns.items():
-                    column.rebase(mapped[name])
+                former = [column.rebase(mapped[name]) for name, column in columns.items()]
                 self.sequence = sequence
+            # Letting go of a large file is slow, so it waits until the lock is free.
             former.clear()
 
     def _copied(self, column: Column, length: int, blanked: Integers | None) -> Iterator[Integers]:
@@ -165,11 +168,17 @@ class Index:
         """Raises SnapshotError unless the folder has a whole snapshot of this model."""
         facts, arrays = snapshot.read(folder / FILE_NAME)
         index = cls(reach)
-        if facts["model"] != index.model:
-            raise snapshot.SnapshotError(f"the snapshot in {folder} was made with another model")
+        for part, version in _made_with().items():
+            if facts[part] != version:
+                raise snapshot.SnapshotError(f"the snapshot in {folder} was made with another {part}")
         index.sequence = facts["sequence"]
-        index._adopt(Rows(facts["names"], arrays))
+        counts = arrays.pop("counts")
+        index._adopt(Rows(facts["names"], counts, {name: Column(array) for name, array in arrays.items()}))
         return index
+
+
+def _made_with() -> dict[str, str]:
+    return {"model": model_version(), "partition": partition_version()}
 
 
 def _best_dots(queries: Integers, fingerprints: Integers) -> Floats:

@@ -7,19 +7,26 @@ import numpy as np
 
 from copyhound.arrays import Codes, Integers
 from copyhound.fingerprint.features import Features
-from copyhound.hashing import shipped_hasher, shipped_partition
+from copyhound.hashing import shipped_partition
 from copyhound.shortlist.hamming import Scan
-from copyhound.shortlist.rows import SPILLS, Rows
+from copyhound.shortlist.rows import SPILLED_ROWS, Rows
 
 LIST_COST = 1000
 """Starting on a list takes as long as reading this many codes."""
 FILING_BATCH = 48
 _LOADING_BATCH = 1 << 13
+_SPILL_RANKS = np.array([SPILLED_ROWS[: place + 1].count(row) for place, row in enumerate(SPILLED_ROWS)])
 
 
 def reach_of_each(reach: int, regions: int) -> int:
     """Several regions share the effort, as each is a chance to find the work. None gets under a third."""
     return int(reach / min(math.sqrt(regions), 3))
+
+
+def _spilled_rows(bounds: Integers) -> tuple[Integers, Integers]:
+    """The row of each spill, counted from the first picture's; and which spills each picture has rows for."""
+    present = np.diff(bounds)[:, None] > SPILLED_ROWS
+    return (bounds[:-1, None] - bounds[0] + SPILLED_ROWS)[present], present
 
 
 class InvertedFile:
@@ -29,7 +36,7 @@ class InvertedFile:
         self._rows = rows
         self._partition = shipped_partition()
         self._sizes, self._room = np.zeros((2, len(self._partition)), np.int64)
-        bits = shipped_hasher().bits
+        bits = 8 * rows.codes.row_shape[0]
         # FAISS's own quantiser stays empty: lists are chosen by fingerprint, which is surer than by code.
         self._index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(bits), bits, len(self._partition))
         self._index.is_trained = True
@@ -44,11 +51,10 @@ class InvertedFile:
     def _entries(self, slots: range) -> tuple[Integers, Integers]:
         """The live rows of these filed pictures, in order and once for each of their lists; and the lists."""
         bounds = self._rows.bounds(slots)
-        numbers, filled = np.arange(bounds[0], bounds[-1]), np.flatnonzero(np.diff(bounds))
-        places = (bounds[filled] - bounds[0]).repeat(SPILLS)
-        spills = self._rows.spills.take(slots.start + filled).ravel()
-        lists = np.insert(self._rows.lists.take(numbers), places, spills)
-        numbers = np.insert(numbers, places, numbers[places])
+        numbers, (spilled, present) = np.arange(bounds[0], bounds[-1]), _spilled_rows(bounds)
+        spills = self._rows.spills.take(np.arange(slots.start, slots.stop))[present]
+        lists = np.insert(self._rows.lists.take(numbers), spilled, spills)
+        numbers = np.insert(numbers, spilled, numbers[spilled])
         alive = self._rows.are_alive(numbers)
         return numbers[alive], lists[alive].astype(np.int64)
 
@@ -87,8 +93,11 @@ class InvertedFile:
         slots = self.unfiled()[:FILING_BATCH]
         bounds = self._rows.bounds(slots)
         fingerprints = self._rows.fingerprints.take(np.arange(bounds[0], bounds[-1]))
-        spills, filled = np.zeros((len(slots), SPILLS), np.uint16), np.flatnonzero(np.diff(bounds))
-        spills[filled] = self._partition.rank(fingerprints[bounds[filled] - bounds[0]], 1 + SPILLS)[:, 1:]
+        spilled, present = _spilled_rows(bounds)
+        distinct, places = np.unique(spilled, return_inverse=True)
+        ranked = self._partition.rank(fingerprints[distinct], 1 + _SPILL_RANKS.max())
+        spills = np.zeros(present.shape, np.uint16)
+        spills[present] = ranked[places, np.broadcast_to(_SPILL_RANKS, present.shape)[present]]
         self._rows.lists.extend(self._partition.assign(fingerprints))
         self._rows.spills.extend(spills)
         self._insert(slots)

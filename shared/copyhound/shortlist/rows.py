@@ -1,7 +1,7 @@
 """What an index stores: a row for each part of each picture, under the picture's id."""
 
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -9,76 +9,41 @@ import numpy as np
 from copyhound.arrays import Integers
 from copyhound.fingerprint.features import Features
 from copyhound.fingerprint.shapes import FINGERPRINT_LENGTH
+from copyhound.shortlist.column import Column
 
-SPILLS = 7
-"""The further lists that hold a picture's first row. That is its whole view, which most copies match best."""
+SPILLED_ROWS = (0, 0, 0, 0, 1, 2, 3)
+"""A picture's row goes into its next nearest list for each time that it is named here.
 
-
-class Column:
-    """A fixed array, which may be mapped from a snapshot, and the rows that were added since."""
-
-    def __init__(self, base: Integers) -> None:
-        self.base = base
-        self._added = bytearray()
-        self._row_bytes = base.itemsize * int(np.prod(base.shape[1:]))
-
-    def __len__(self) -> int:
-        return len(self.base) + len(self._added) // self._row_bytes
-
-    def extend(self, rows: Integers) -> None:
-        self._added += rows.astype(self.base.dtype, copy=False).tobytes()
-
-    def rebase(self, base: Integers) -> None:
-        """Take the first rows from this array from now on, and free those that were added."""
-        del self._added[: base.nbytes - self.base.nbytes]
-        self.base = base
-
-    def _tail(self) -> Integers:
-        return np.frombuffer(self._added, self.base.dtype).reshape(-1, *self.base.shape[1:])
-
-    def pieces(self, most_rows: int | None = None) -> Iterator[tuple[int, Integers]]:
-        """Each piece's first row and a view of it. The column cannot grow while a view is held."""
-        for offset, part in ((0, self.base), (len(self.base), self._tail())):
-            step = most_rows or max(len(part), 1)
-            for start in range(0, len(part), step):
-                yield offset + start, part[start : start + step]
-
-    def take(self, rows: Integers) -> Integers:
-        """A copy of these rows, which are in rising order."""
-        if not self._added:
-            return self.base.take(rows, axis=0)
-        split = np.searchsorted(rows, len(self.base))
-        parts = self.base.take(rows[:split], axis=0), self._tail().take(rows[split:] - len(self.base), axis=0)
-        return np.concatenate(parts)
+Most copies match the first, its whole view. A turned copy has no crop to match, only one of the next three.
+"""
 
 
 class Rows:
     """Each picture takes the next slot and the next rows. Removing it leaves them in place, dead."""
 
-    def __init__(self, names: Sequence[str | None], arrays: Mapping[str, Integers]) -> None:
+    def __init__(self, names: Sequence[str | None], counts: Integers, columns: Mapping[str, Column]) -> None:
         self.names = list(names)
         """The id in each slot, or None in a dead one."""
         self.slots = {name: slot for slot, name in enumerate(names) if name is not None}
-        self.codes = Column(arrays["codes"])
-        self.fingerprints = Column(arrays["fingerprints"])
-        self.lists = Column(arrays["lists"])
+        self.codes = columns["codes"]
+        self.fingerprints = columns["fingerprints"]
+        self.lists = columns["lists"]
         """The list of each row, for as many of the first pictures as have been filed."""
-        self.spills = Column(arrays["spills"])
-        """For each of those pictures, the further lists of its first row."""
-        self._starts = array("q", np.concatenate([[0], arrays["counts"].cumsum()]).astype(np.int64).tobytes())
-        self._alive = bytearray(self._live_slots().repeat(arrays["counts"]).data)
+        self.spills = columns["spills"]
+        """For each of those pictures, the further lists of its `SPILLED_ROWS`."""
+        self._starts = array("q", np.concatenate([[0], counts.cumsum()]).astype(np.int64).tobytes())
+        self._alive = bytearray(self._live_slots().repeat(counts).data)
         self.live_count = self._alive.count(1)
 
     @classmethod
     def empty(cls, code_bytes: int) -> "Rows":
         arrays: dict[str, Integers] = {
-            "counts": np.empty(0, np.int32),
             "codes": np.empty((0, code_bytes), np.uint8),
             "fingerprints": np.empty((0, FINGERPRINT_LENGTH), np.int8),
             "lists": np.empty(0, np.uint16),
-            "spills": np.empty((0, SPILLS), np.uint16),
+            "spills": np.empty((0, len(SPILLED_ROWS)), np.uint16),
         }
-        return cls([], arrays)
+        return cls([], np.empty(0, np.int32), {name: Column(empty) for name, empty in arrays.items()})
 
     def __len__(self) -> int:
         return len(self._alive)
@@ -121,8 +86,8 @@ class Rows:
 
     def compacted(self) -> "Rows":
         slots, rows = self._live_slots(), self.are_alive(slice(None))
-        arrays = {
-            name: column.take(np.flatnonzero((slots if column is self.spills else rows)[: len(column)]))
+        columns = {
+            name: column.selection(slots if column is self.spills else rows)
             for name, column in self.columns().items()
         }
-        return Rows(list(compress(self.names, slots)), arrays | {"counts": self.counts()[slots]})
+        return Rows(list(compress(self.names, slots)), self.counts()[slots], columns)

@@ -21,7 +21,7 @@ import numpy as np
 from copyhound.arrays import Integers
 from copyhound.errors import CopyhoundError
 
-FORMAT = 2
+FORMAT = 3
 MAGIC = b"copyhound index\n"
 _TRAILER = struct.Struct("<16sIQI")
 _ALIGNMENT = 64

@@ -152,8 +152,8 @@ def pairs(labels: Path, out: Path, names: Sequence[str], encoding: str | None, j
 @click.option("--queries", type=click.IntRange(1), default=10_000, show_default=True, help="Edited copies.")
 def hashes(photos: Sequence[Path], out: Path, queries: int) -> "Report":
     """ILS against random projection, PCA and ITQ, at 32 to 256 bits."""
+    from copyhound.evaluation.hash_comparison import compare_hashes
     from copyhound.evaluation.hashes import write_report
-    from copyhound.hashing.comparison import compare_hashes
 
     out.mkdir(parents=True, exist_ok=True)
     return write_report(compare_hashes(photos, queries=queries), out)

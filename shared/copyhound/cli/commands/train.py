@@ -33,8 +33,11 @@ def command(context: click.Context, output: Path) -> None:
     starts as a copy of the shipped weights, and COPYHOUND_WEIGHTS puts it to use.
     """
     output.mkdir(parents=True, exist_ok=True)
+    present = {path.name for path in output.iterdir()}
+    if "hash.npz" in present:  # It may be for another fingerprint, and hold its own partition.
+        present.add("partition.npz")
     for shipped in (Path(__file__).parents[2] / "weights").iterdir():
-        if shipped.suffix in (".onnx", ".npz") and not (output / shipped.name).exists():
+        if shipped.suffix in (".onnx", ".npz") and shipped.name not in present:
             shutil.copyfile(shipped, output / shipped.name)
     os.environ["COPYHOUND_WEIGHTS"] = str(output)
     context.obj = output
