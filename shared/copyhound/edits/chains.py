@@ -58,6 +58,11 @@ def repost(studio: Studio) -> list[Edit]:
     return draw(studio, (LIGHT, 0.95), (LIGHT, 0.6), (LIGHT, 0.3))
 
 
+def reframing(studio: Studio) -> list[Edit]:
+    """Only cut and turned, so that nothing in it looks edited."""
+    return draw(studio, ({shape.crop: 1, shape.tight_crop: 2}, 1), (SHAPE, 0.5))
+
+
 def remix(studio: Studio) -> list[Edit]:
     """A picture used as material for another."""
     edits = draw(studio, (LIGHT, 0.5), (SHAPE, 0.35), (OVERLAY, 0.3), (LAYOUT, 0.75), (LIGHT, 0.4))

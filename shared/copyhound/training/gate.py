@@ -21,11 +21,15 @@ from copyhound.training.networks import GateNetwork, export
 from copyhound.training.pairs import Collector
 from copyhound.training.trials import make_trials
 from copyhound.verification.gate import FILE_NAME, LEADS, Leads
+from copyhound.weights import fingerprint_version
 
-GROUPS = ("remix", "evasion", "evasion", "unrelated", "unrelated")
+GROUPS = ("repost", "reframing", *["remix"] * 2, *["evasion"] * 4, *["unrelated"] * 4)
 """Second photographs and shared marks rightly pass this gate, so they do not count against it."""
 COPIES, OTHERS = 16, 48
-PHOTOS_PER_FOLDER = 1500
+PHOTOS_PER_FOLDER = 4000
+"""A large catalogue supplies the look-alikes that the gate is there to stop."""
+UNFAMILIAR = 0.12
+"""The share of pairs whose cells are hidden from it."""
 
 
 class _Example(NamedTuple):
@@ -55,9 +59,10 @@ def _examples(collector: Collector, uploads: int) -> tuple[list[_Example], list[
 
 def _batch(examples: Sequence[_Example]) -> dict[str, Tensor]:
     inputs = [leads.inputs(upload, reference) for upload, reference, leads in examples]
+    familiar = (torch.rand(len(inputs), device=DEVICE) > UNFAMILIAR).float().repeat_interleave(LEADS)
     return {
         name: torch.from_numpy(np.concatenate([row[name] for row in inputs])).to(DEVICE) for name in inputs[0]
-    }
+    } | {"familiar": familiar}
 
 
 def train_gate(folders: Sequence[Path], uploads: int, minutes: float, output: Path) -> None:
@@ -74,5 +79,6 @@ def train_gate(folders: Sequence[Path], uploads: int, minutes: float, output: Pa
         log_odds = network(**batch).view(-1, LEADS).logsumexp(dim=1) + surplus
         return {"copy": functional.binary_cross_entropy_with_logits(log_odds, truth)}
 
-    train(network, losses, 6e-3, minutes, output / "gate.pt")
-    export(network, _batch(copies[:1]), ["log_odds"], output / FILE_NAME)
+    fingerprint = fingerprint_version()
+    train(network, losses, 6e-3, minutes, output / f"gate-{fingerprint}.pt")
+    export(network, _batch(copies[:1]), ["log_odds"], output / FILE_NAME, fingerprint=fingerprint)

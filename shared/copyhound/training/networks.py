@@ -109,7 +109,8 @@ class FinderNetwork(nn.Module):
 class GateNetwork(nn.Module):
     """Log odds that two grids show one picture, from where each cell finds its like and how surely.
 
-    It sees only cosines and places, so it serves any fingerprint network.
+    It also reads the cells themselves, to learn which of them match anything and which differences edits
+    make. With `familiar` at 0 it does without them, and so serves any fingerprint network.
     """
 
     WIDTH = 32
@@ -120,11 +121,14 @@ class GateNetwork(nn.Module):
         self.register_buffer("centres", torch.from_numpy(cell_centres(GRID)) * 2 - 1)
         width = self.WIDTH
         self.body = nn.Sequential(
-            _block(9, width), _block(width, width, 3), _block(width, width, 3, 2), _block(width, 2 * width)
+            _block(9 + 2 * CELL_LENGTH, width),
+            _block(width, width, 3),
+            _block(width, width, 3, 2),
+            _block(width, 2 * width),
         )
         self.head = nn.Sequential(nn.Linear(2 * width + 1, width), nn.ReLU(), nn.Linear(width, 1))
 
-    def forward(self, shown: Tensor, held: Tensor, cosines: Tensor) -> Tensor:
+    def forward(self, shown: Tensor, held: Tensor, cosines: Tensor, familiar: Tensor) -> Tensor:
         likeness = shown @ held.transpose(1, 2)
         wanted, wanting = ((likeness / TEMPERATURE).softmax(dim=axis) for axis in (2, 1))
         moments = wanted @ torch.cat([self.centres, self.centres.square()], dim=1)
@@ -137,7 +141,10 @@ class GateNetwork(nn.Module):
             (wanted * wanting).sum(dim=2),
             wanted.amax(dim=2),
         ]
-        clues = torch.cat([origins, self.centres.expand_as(origins), torch.stack(sureness, dim=2)], dim=2)
+        cells = 3 * familiar[:, None, None] * torch.cat([shown, wanted @ held], dim=2)
+        clues = torch.cat(
+            [origins, self.centres.expand_as(origins), torch.stack(sureness, dim=2), cells], dim=2
+        )
         pooled = self.body(torch.unflatten(clues, 1, (GRID, GRID)).permute(0, 3, 1, 2)).mean(dim=(2, 3))
         log_odds: Tensor = self.head(torch.cat([pooled, 8 * (cosines[:, None] - 0.3)], dim=1))[:, 0]
         return log_odds
@@ -147,7 +154,9 @@ def blank_pictures(side: int) -> dict[str, Tensor]:
     return {"pictures": torch.zeros((2, side, side, 3), dtype=torch.uint8)}
 
 
-def export(network: nn.Module, example: dict[str, Tensor], outputs: list[str], path: Path) -> None:
+def export(
+    network: nn.Module, example: dict[str, Tensor], outputs: list[str], path: Path, **facts: str
+) -> None:
     program = torch.onnx.export(
         network.cpu().eval().to(memory_format=torch.contiguous_format),
         tuple(tensor.cpu() for tensor in example.values()),
@@ -160,4 +169,5 @@ def export(network: nn.Module, example: dict[str, Tensor], outputs: list[str], p
     # The exporter records source paths of the machine that it ran on.
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()
+    program.model.metadata_props.update(facts)
     program.save(path, external_data=False)

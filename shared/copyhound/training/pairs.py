@@ -1,10 +1,13 @@
 """Runs made-up uploads through the cascade, and keeps every clue with its truth."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+from copyhound.arrays import Pixels
+from copyhound.errors import FeaturelessError
 from copyhound.fingerprint.features import Features
 from copyhound.pictures import Picture, decode
-from copyhound.pipeline import extract_reference, upload_subject, worth_verifying
+from copyhound.pipeline import Work, extract_reference, upload_subject, worth_verifying
 from copyhound.shortlist import Index
 from copyhound.training.forking import forked_map
 from copyhound.training.trials import Trials
@@ -26,17 +29,22 @@ class Pair:
     metrics: dict[str, float | None] | None
 
 
+def _work(pixels: Pixels) -> Work | None:
+    """A photo that was cut or marked to make a reference can end up too plain to register."""
+    with suppress(FeaturelessError):
+        return extract_reference(Picture.of(pixels))
+    return None
+
+
 class Collector:
     """A catalogue of the trials' references."""
 
     def __init__(self, trials: Trials) -> None:
         self.trials = trials
-        self.works = forked_map(
-            lambda number: extract_reference(Picture.of(trials.references[number])),
-            range(len(trials.references)),
-        )
+        works = forked_map(lambda number: _work(trials.references[number]), range(len(trials.references)))
+        self.works = {number: work for number, work in enumerate(works) if work}
         self.index = Index()
-        for number, work in enumerate(self.works):
+        for number, work in self.works.items():
             self.index.add(str(number), work.features)
 
     def shortlist(self, upload: Features) -> set[int]:
@@ -47,7 +55,7 @@ class Collector:
         trial = self.trials.upload(number)
         upload = upload_subject(decode(trial.jpeg))
         shortlist, pairs = self.shortlist(upload.features), []
-        intended = {other for other in (trial.reference, trial.lure) if other is not None}
+        intended = {other for other in (trial.reference, trial.lure) if other in self.works}
         for other in sorted((shortlist | intended) - {self.trials.twin(trial)}):
             reference = self.works[other].subject()
             inspection = look_at(upload, reference, screen(upload.features, reference.features))

@@ -156,8 +156,8 @@ class Trials:
         """Any upload can be made on its own, in any process."""
         studio = Studio(self.seed << 32 | number, self.strangers)
         group = group or studio.choices(list(GROUP_SHARES), list(GROUP_SHARES.values()))[0]
-        if group in COPY_CHAINS:
-            return self._copy(group, studio)
+        if chain := (COPY_CHAINS | {"reframing": chains.reframing}).get(group):
+            return self._copy(group, chain, studio)
         any_chain = studio.choice(list(COPY_CHAINS.values()))
         real = self._lures["reshot"] and studio.chance(0.6)
         lures = self._lures["marked" if group == "shared-mark" else "reshot" if real else "imitated"]
@@ -177,7 +177,7 @@ class Trials:
         """The reference that a second shot does copy, where that shot is registered as well."""
         return self._registered_shots.get(trial.lure)
 
-    def _copy(self, group: str, studio: Studio) -> Trial:
+    def _copy(self, group: str, chain: Callable[[Studio], list[Edit]], studio: Studio) -> Trial:
         # Scenes that were shot twice are copied often, or their look alone would say "not a copy".
         reshot = self._lures["reshot"] and studio.chance(0.12)
         reference = (
@@ -185,7 +185,7 @@ class Trials:
         )
         pixels = self.references[reference]
         while True:
-            edits = COPY_CHAINS[group](studio)
+            edits = chain(studio)
             enlarged = scale(pixels, max(studio.uniform(300, 520) / max(pixels.shape), 1))
             scene = chains.apply(edits, Scene.of(enlarged, reference), studio)
             kept = [

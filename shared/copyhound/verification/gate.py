@@ -31,6 +31,13 @@ def _network() -> InferenceSession:
     return open_session(own if own.exists() else weights.SHIPPED / FILE_NAME)
 
 
+@cache
+def _familiarity() -> dict[str, Floats]:
+    """A gate that reads cells names the fingerprint whose cells it knows."""
+    known = _network().get_modelmeta().custom_metadata_map.get("fingerprint")
+    return {"familiar": np.full(LEADS, known == weights.fingerprint_version(), np.float32)} if known else {}
+
+
 class Leads(NamedTuple):
     """The pairs of an upload's region and a reference's view whose fingerprints are closest."""
 
@@ -70,6 +77,7 @@ def screen(upload: Features, reference: Features) -> Screening:
     leads = Leads.between(upload, reference)
     if not upload:
         return Screening(leads, np.empty(0), 0.0)
-    odds = np.exp(_network().run(None, leads.inputs(upload, reference))[0].clip(-30, 30))
+    inputs = leads.inputs(upload, reference) | _familiarity()
+    odds = np.exp(_network().run(None, inputs)[0].clip(-30, 30))
     prior = 1 - 1 / (1 + float(odds.sum()))
     return Screening(leads, odds, max(prior, SURE_PRIOR) if leads.cosines[0] >= SURE_COSINE else prior)
