@@ -82,6 +82,16 @@ def test_a_folder_of_weights_without_a_gate_uses_the_shipped_one(photo_folder, t
     assert copyhound(*command, COPYHOUND_WEIGHTS=str(folder)) == copyhound(*command)
 
 
+def test_training_leaves_an_earlier_hash_its_own_partition(tmp_path):
+    for name in ("fresh", "earlier"):
+        (tmp_path / name).mkdir()
+    shutil.copy(weights.FOLDER / weights.HASH, tmp_path / "earlier")
+    for name, source in (("fresh", weights.PARTITION), ("earlier", weights.HASH)):
+        copyhound("train", "--output", tmp_path / name, "score", "--help")
+        assert (tmp_path / name / "gate.onnx").exists()
+        assert weights.partition_file(tmp_path / name).name == source
+
+
 def test_the_networks_train_on_a_folder_and_run_without_pytorch(photo_folder, tmp_path):
     if not importlib.util.find_spec("torch"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PyTorch is not installed")

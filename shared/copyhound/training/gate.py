@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -20,7 +19,7 @@ from copyhound.training.loop import DEVICE, train
 from copyhound.training.networks import GateNetwork, export
 from copyhound.training.pairs import Collector
 from copyhound.training.trials import make_trials
-from copyhound.verification.gate import FILE_NAME, LEADS, Leads
+from copyhound.verification.gate import FILE_NAME, LEADS, Leads, stacked
 from copyhound.weights import fingerprint_version
 
 GROUPS = ("repost", "reframing", *["remix"] * 2, *["evasion"] * 4, *["unrelated"] * 4)
@@ -58,11 +57,9 @@ def _examples(collector: Collector, uploads: int) -> tuple[list[_Example], list[
 
 
 def _batch(examples: Sequence[_Example]) -> dict[str, Tensor]:
-    inputs = [leads.inputs(upload, reference) for upload, reference, leads in examples]
-    familiar = (torch.rand(len(inputs), device=DEVICE) > UNFAMILIAR).float().repeat_interleave(LEADS)
-    return {
-        name: torch.from_numpy(np.concatenate([row[name] for row in inputs])).to(DEVICE) for name in inputs[0]
-    } | {"familiar": familiar}
+    inputs = stacked([leads.inputs(upload, reference) for upload, reference, leads in examples])
+    familiar = (torch.rand(len(examples), device=DEVICE) > UNFAMILIAR).float().repeat_interleave(LEADS)
+    return {name: torch.from_numpy(rows).to(DEVICE) for name, rows in inputs.items()} | {"familiar": familiar}
 
 
 def train_gate(folders: Sequence[Path], uploads: int, minutes: float, output: Path) -> None:

@@ -58,7 +58,7 @@ class Collector:
         intended = {other for other in (trial.reference, trial.lure) if other in self.works}
         for other in sorted((shortlist | intended) - {self.trials.twin(trial)}):
             reference = self.works[other].subject()
-            inspection = look_at(upload, reference, screen(upload.features, reference.features))
+            inspection = look_at(upload, reference, *screen(upload.features, [reference.features]))
             clues, metrics = inspection.clues if inspection else None, None
             if inspection and number % MEASURED_EVERY == 0:
                 metrics = Metrics(upload).of_shared_part(reference, inspection)

@@ -128,8 +128,12 @@ def align(rough: Overlap, persist: bool) -> tuple[Overlap, int]:
             best, inliers = second
     if inliers >= (LEAST_INLIERS if persist else PROMISING_INLIERS):
         best, inliers = _refine(best, 112, 22, 5, 1.0)
-    if inliers >= PROMISING_INLIERS:
-        finer, fine_inliers = _refine(best, int(np.clip(best.resolution, 128, 224)), 32, 4, 1.0)
-        if fine_inliers >= inliers / 2:
-            best = finer
     return replace(rough, matrix=best.matrix), inliers
+
+
+def polish(aligned: Overlap, inliers: int) -> Overlap:
+    """The costliest step, at the pictures' own resolution. Only the alignment that is kept needs it."""
+    if inliers < PROMISING_INLIERS:
+        return aligned
+    finer, fine_inliers = _refine(aligned.in_grey, int(np.clip(aligned.resolution, 128, 224)), 32, 4, 1.0)
+    return replace(aligned, matrix=finer.matrix) if fine_inliers >= inliers / 2 else aligned

@@ -3,6 +3,7 @@
 It reads no pixels, so it can run for every candidate of every upload.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -19,9 +20,6 @@ LEADS = 3
 SURE_COSINE = 0.7
 """Repeating patterns confuse the cells, so a pair this close is taken for likely whatever they say."""
 SURE_PRIOR = 0.9
-STRONG_COSINE = 0.5
-FAVOUR = 5
-PROMISING = 0.3
 
 
 @cache
@@ -32,10 +30,14 @@ def _network() -> InferenceSession:
 
 
 @cache
-def _familiarity() -> dict[str, Floats]:
-    """A gate that reads cells names the fingerprint whose cells it knows."""
+def _is_familiar() -> bool | None:
+    """Whether the gate knows this fingerprint's cells. None for a gate that reads no cells."""
     known = _network().get_modelmeta().custom_metadata_map.get("fingerprint")
-    return {"familiar": np.full(LEADS, known == weights.fingerprint_version(), np.float32)} if known else {}
+    return known == weights.fingerprint_version() if known else None
+
+
+def stacked(inputs: Sequence[dict[str, Floats]]) -> dict[str, Floats]:
+    return {name: np.concatenate([pair[name] for pair in inputs]) for name in inputs[0]}
 
 
 class Leads(NamedTuple):
@@ -66,18 +68,21 @@ class Screening(NamedTuple):
     prior: float
     """The chance of a copy, before any pixel is read."""
 
-    @property
-    def promise(self) -> float:
-        """The prior as if no other reference were closer. It sets how hard the pixels are tried."""
-        strong = bool(self.leads.cosines.max(initial=0) >= STRONG_COSINE)
-        return max(self.prior, min(FAVOUR * self.prior + strong, PROMISING))
 
-
-def screen(upload: Features, reference: Features) -> Screening:
-    leads = Leads.between(upload, reference)
-    if not upload:
-        return Screening(leads, np.empty(0), 0.0)
-    inputs = leads.inputs(upload, reference) | _familiarity()
-    odds = np.exp(_network().run(None, inputs)[0].clip(-30, 30))
+def _screening(leads: Leads, odds: Floats) -> Screening:
     prior = 1 - 1 / (1 + float(odds.sum()))
     return Screening(leads, odds, max(prior, SURE_PRIOR) if leads.cosines[0] >= SURE_COSINE else prior)
+
+
+def screen(upload: Features, references: Sequence[Features]) -> list[Screening]:
+    """One run of the network takes them all, and no pair affects another."""
+    leads = [Leads.between(upload, reference) for reference in references]
+    if not upload or not references:
+        return [Screening(each, np.empty(0), 0.0) for each in leads]
+    inputs = stacked(
+        [each.inputs(upload, reference) for each, reference in zip(leads, references, strict=True)]
+    )
+    if (familiar := _is_familiar()) is not None:
+        inputs["familiar"] = np.full(len(inputs["cosines"]), familiar, np.float32)
+    odds = np.exp(_network().run(None, inputs)[0].clip(-30, 30))
+    return list(map(_screening, leads, odds.reshape(-1, LEADS)))

@@ -7,14 +7,15 @@ from itertools import islice
 from copyhound.arrays import Pixels
 from copyhound.geometry import area_of
 from copyhound.verification.agreement import agreement_clues
-from copyhound.verification.alignment import SURE_INLIERS, align
+from copyhound.verification.alignment import SURE_INLIERS, align, polish
 from copyhound.verification.cells import Guess
 from copyhound.verification.extent import settle_extent
-from copyhound.verification.gate import PROMISING, SURE_PRIOR
+from copyhound.verification.gate import SURE_PRIOR
 from copyhound.verification.overlap import Overlap
 from copyhound.verification.surroundings import surroundings_clues
 
-PERSIST_ABOVE = 0.05
+PERSIST_ABOVE = 0.03
+EVERY_LEAD_ABOVE = 0.3
 LEAST_INLIERS = 13
 REALIGN_ABOVE = 1.25
 
@@ -34,7 +35,7 @@ def inspect(
     A pair that the gate is sure of may be warped, so its clues are gathered even if few blocks align.
     """
     aligned, persist = [], prior >= PERSIST_ABOVE
-    for rivals in guesses if prior >= PROMISING else islice(guesses, 1):
+    for rivals in guesses if prior >= EVERY_LEAD_ABOVE else islice(guesses, 1):
         for guess in rivals:
             if rough := Overlap(reference, upload(guess.frame), guess.matrix, guess.window):
                 overlap, inliers = align(rough, persist)
@@ -46,10 +47,10 @@ def inspect(
     inliers, guess, overlap = max(aligned, key=lambda attempt: attempt[0])
     if inliers < LEAST_INLIERS and prior < SURE_PRIOR:
         return None
-    region = overlap
+    region = polish(overlap, inliers)
     overlap = settle_extent(region)
     if area_of(overlap.outline) > REALIGN_ABOVE * area_of(region.outline):
-        overlap = align(overlap, persist=False)[0]
+        overlap = polish(*align(overlap, persist=False))
     clues = (
         guess.clues
         | {"inliers": inliers}

@@ -15,7 +15,7 @@ from copyhound.findings import Candidate, Finding
 from copyhound.methods import METHODS
 from copyhound.verification.cells import guess_placements
 from copyhound.verification.evidence import edits_seen, regions
-from copyhound.verification.gate import STRONG_COSINE, SURE_PRIOR, Screening, screen
+from copyhound.verification.gate import SURE_PRIOR, Screening, screen
 from copyhound.verification.inspection import Inspection, inspect
 from copyhound.verification.metrics import Metrics, aligned_cuts
 from copyhound.verification.ruling import agrees_only_in_its_lines
@@ -25,8 +25,10 @@ from copyhound.verification.subjects import Subject
 Classifier: TypeAlias = Callable[[Pixels, str], float | None]
 
 LEAST_COSINE = 0.27
+STRONG_COSINE = 0.5
 MOST_WEAK_CANDIDATES = 8
-INSPECT_ABOVE = 0.01
+INSPECT_ABOVE = 0.002
+INSPECT_OTHERS_ABOVE = 0.02
 WARINESS = 6
 NEAR_MISS = 0.15
 """No pair scores more than this without aligned pixels."""
@@ -43,10 +45,10 @@ def worth_verifying(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 def look_at(upload: Subject, reference: Subject, screening: Screening) -> Inspection | None:
     """The pixels' clues, if the pair passes the gate and aligns."""
-    if screening.promise < INSPECT_ABOVE:
+    if screening.prior < INSPECT_ABOVE:
         return None
     guesses = guess_placements(upload.features, reference.features, screening)
-    return inspect(reference.pixels(0), upload.pixels, guesses, screening.promise)
+    return inspect(reference.pixels(0), upload.pixels, guesses, screening.prior)
 
 
 def _near_miss(reference_id: str, screening: Screening, lead: float) -> Finding:
@@ -94,16 +96,17 @@ def verify(
 ) -> list[Finding]:
     """A finding for each candidate worth verifying, best first. `reference` gives None for one withdrawn."""
     metrics = Metrics(_decoding_once(upload))
-    screened = [
-        (screen(upload.features, subject.features), candidate, subject)
+    held = [
+        (candidate, subject)
         for candidate in worth_verifying(candidates)
         if (subject := reference(candidate.reference_id))
     ]
-    best, runner_up = [*(candidate.cosine for _, candidate, _ in screened), LEAST_COSINE, LEAST_COSINE][:2]
-    findings, least_prior = [], INSPECT_ABOVE
-    for screening, (reference_id, cosine), subject in sorted(screened, key=lambda each: -each[0].prior):
-        # The closest candidate is far likelier than the rest to be copied, so it needs only some promise.
-        is_closest, finding = reference_id == screened[0][1].reference_id, None
+    screened = zip(screen(upload.features, [subject.features for _, subject in held]), held, strict=True)
+    best, runner_up = [*(candidate.cosine for candidate, _ in held), LEAST_COSINE, LEAST_COSINE][:2]
+    findings, least_prior = [], INSPECT_OTHERS_ABOVE
+    for screening, ((reference_id, cosine), subject) in sorted(screened, key=lambda each: -each[0].prior):
+        # The closest candidate is far likelier than the rest to be copied, so it needs less of the gate.
+        is_closest, finding = reference_id == held[0][0].reference_id, None
         if is_closest or screening.prior >= least_prior:
             finding = _check(metrics, subject, reference_id, screening, classify)
             if not finding or finding.score < MEASURE_ABOVE:
@@ -119,7 +122,7 @@ def examine(
 ) -> Finding:
     """One pair, with no shortlist. If it does not align, the metrics compare the whole pictures."""
     metrics = Metrics(_decoding_once(upload))
-    screening = screen(upload.features, reference.features)
+    (screening,) = screen(upload.features, [reference.features])
     checked = _check(metrics, reference, reference_id, screening, classify)
     finding = _rounded(checked or _near_miss(reference_id, screening, 0))
     if finding.metrics is not None:

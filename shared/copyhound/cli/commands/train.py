@@ -11,9 +11,7 @@ from copyhound.cli.steps import log_steps
 from copyhound.threads import use_one_thread
 
 scratch_option = click.option("--from-scratch", is_flag=True, help="Do not start from ImageNet weights.")
-uploads_option = click.option(
-    "--uploads", type=click.IntRange(200), default=12_000, show_default=True, help="How many to make."
-)
+UPLOADS = click.IntRange(200)
 MINUTES = click.FloatRange(0, min_open=True)
 
 
@@ -80,11 +78,11 @@ def hash_(output: Path, photos: tuple[Path, ...]) -> None:
 
 @command.command()
 @options.photos_argument
-@uploads_option
-@click.option("--minutes", type=MINUTES, default=2, show_default=True)
+@click.option("--uploads", type=UPLOADS, default=36_000, show_default=True, help="How many to make.")
+@click.option("--minutes", type=MINUTES, default=10, show_default=True)
 @click.pass_obj
 def gate(output: Path, photos: tuple[Path, ...], uploads: int, minutes: float) -> None:
-    """The first check of a candidate, from photos that the networks never saw. Run again, it resumes."""
+    """The first check of a candidate. Run again, it resumes."""
     use_one_thread()
     from copyhound.training.gate import train_gate
 
@@ -94,7 +92,7 @@ def gate(output: Path, photos: tuple[Path, ...], uploads: int, minutes: float) -
 @command.command()
 @options.photos_argument
 @options.second_shots_option
-@uploads_option
+@click.option("--uploads", type=UPLOADS, default=12_000, show_default=True, help="How many to make.")
 @click.pass_obj
 def score(output: Path, photos: tuple[Path, ...], second_shots: tuple[Path, ...], uploads: int) -> None:
     """The score, from photos that the networks never saw."""
