@@ -3,7 +3,7 @@
 usage: python benchmarks/shortlist.py TEST_PHOTOS OTHER_PHOTOS [--sizes N...] [--photos N] [--reaches N...]
 
 The real references are the test photos, and the uploads are edited copies of them. The rest is padding: each
-view is a normalised mix of two fingerprints of the other photos. A million need 13 GB of memory and of disk.
+view is a normalised mix of two fingerprints of the other photos. A million need 20 GB of disk.
 """
 
 import argparse
@@ -117,7 +117,10 @@ def measure(
     compare_reaches(index, uploads, flat, reaches)
     print(f"loaded in {seconds:.2f} s; {megabytes('RssAnon'):,.0f} MB of its own after searching")
     change_and_save(index, folder, uploads, references)
-    print(f"{megabytes('RssAnon'):,.0f} MB of its own after {len(references):,} changes", flush=True)
+    print(f"{megabytes('RssAnon'):,.0f} MB of its own after {len(references):,} changes")
+    start = time.perf_counter()
+    index._adopt(index._rows.compacted())
+    print(f"compacted in {time.perf_counter() - start:.1f} s", flush=True)
 
 
 def fresh_processes(count: int) -> ProcessPoolExecutor:
@@ -131,7 +134,7 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[25_000, 100_000, 1_000_000])
     parser.add_argument("--photos", type=int, default=3_000, help="real references")
     parser.add_argument("--copies", type=int, default=2, help="uploads for each of them")
-    parser.add_argument("--reaches", type=int, nargs="+", default=[600_000, REACH, 1_000_000, 1_500_000])
+    parser.add_argument("--reaches", type=int, nargs="+", default=[300_000, 600_000, REACH, 1_000_000])
     options = parser.parse_args()
 
     photos = shuffled_photos([options.test])[: options.photos]
@@ -147,7 +150,8 @@ def main() -> None:
         start = time.perf_counter()
         for number in range(len(index), size):
             index.add(f"padding {number}", next(fakes))
-        print(f"\npadded to {size:,} in {time.perf_counter() - start:.1f} s", flush=True)
+        seconds = time.perf_counter() - start
+        print(f"\npadded to {size:,} in {seconds:.0f} s, in {megabytes('RssAnon'):,.0f} MB", flush=True)
         with tempfile.TemporaryDirectory() as name:
             folder, step = Path(name), len(uploads) // cores() + 1
             index.save(folder, 0)
