@@ -3,8 +3,8 @@
     python -m benchmarks.service_load --references CATALOGUE_OR_FOLDER --uploads FOLDER [--peer ONNX]
 
 The uploads are the folder's photos, less those that match a reference, with 2% edited copies among them.
-To start quickly, the service gets the catalogue's records and index, and of its blobs only those that
-this run reads. Delays are between the times that Redis gave the event and the verdict.
+To start quickly, the service gets the catalogue's records and index, and the object store only the blobs
+that this run reads from it. Delays are between the times that Redis gave the event and the verdict.
 """
 
 import argparse
@@ -76,6 +76,15 @@ def rehearse(folder, uploads):
         if scanner.check(upload).matches and isinstance(upload, Path) and not is_copy(int(upload.stem)):
             upload.unlink()
     return {name for name in names if read(name) is not None}
+
+
+def features_and_previews(catalogue):
+    blobs = catalogue.folder / "blobs"
+    return {
+        path.relative_to(blobs).as_posix()
+        for pattern in ("features/*/*/*", "previews/*/*")
+        for path in blobs.glob(pattern)
+    }
 
 
 def keep_share_of_copies(uploads):
@@ -271,7 +280,8 @@ def measure(folder, catalogue, photos, count, peer):
 
         extract, *others = *map(start, keys.INPUTS), servers.redis, servers.minio
         yield "lazy_cold_cache", load.throughput(load.names[:few], [extract, *others])
-        for name in blobs:
+        # New references change the shortlists, so the rehearsal cannot foresee all that is read.
+        for name in blobs | features_and_previews(catalogue):
             service.matching_catalogue.store.cache_of(name).put(name, read(name))
         os.sync()
         yield "lazy", (lazy := load.throughput(load.names, [extract, *others]))

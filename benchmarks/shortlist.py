@@ -134,7 +134,7 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[25_000, 100_000, 1_000_000])
     parser.add_argument("--photos", type=int, default=3_000, help="real references")
     parser.add_argument("--copies", type=int, default=2, help="uploads for each of them")
-    parser.add_argument("--reaches", type=int, nargs="+", default=[300_000, 600_000, REACH, 1_000_000])
+    parser.add_argument("--reaches", type=int, nargs="+", default=[300_000, 500_000, REACH, 1_000_000])
     options = parser.parse_args()
 
     photos = shuffled_photos([options.test])[: options.photos]

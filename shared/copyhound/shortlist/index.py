@@ -21,7 +21,7 @@ from copyhound.weights import model_version, partition_version
 
 FILE_NAME = "index.snapshot"
 MOST_CANDIDATES = 32
-REACH = 800_000
+REACH = 700_000
 """The effort of a search for one region, in codes. Up to twice as many, all of them are scanned."""
 FLAT = sys.maxsize
 """The reach of an index that always scans every code."""
@@ -141,9 +141,9 @@ class Index:
             with self._lock:
                 rows, columns = self._rows, self._rows.columns()
                 facts = _made_with() | {"sequence": sequence, "names": list(rows.names)}
-                dead = ~rows.are_alive(slice(None))
+                alive = rows.are_alive(slice(None))
                 arrays = {"counts": iter([rows.counts()])} | {
-                    name: self._copied(column, len(column), None if column is rows.spills else dead)
+                    name: self._copied(column, len(column), None if column is rows.spills else alive)
                     for name, column in columns.items()
                 }
             mapped = snapshot.write(folder / FILE_NAME, facts, arrays)
@@ -153,14 +153,14 @@ class Index:
             # Letting go of a large file is slow, so it waits until the lock is free.
             former.clear()
 
-    def _copied(self, column: Column, length: int, blanked: Integers | None) -> Iterator[Integers]:
-        """The first rows in one or more pieces, each taken under the lock."""
+    def _copied(self, column: Column, length: int, alive: Integers | None) -> Iterator[Integers]:
+        """The first rows in one or more pieces, each taken under the lock. Dead rows are blanked."""
         for start in range(0, max(length, 1), _SAVING_BATCH):
             numbers = np.arange(start, min(start + _SAVING_BATCH, length))
             with self._lock:
                 piece = column.take(numbers)
-            if blanked is not None:
-                piece[blanked[numbers]] = 0
+            if alive is not None:
+                piece[~alive[numbers]] = 0
             yield piece
 
     @classmethod

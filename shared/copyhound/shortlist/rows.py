@@ -11,7 +11,7 @@ from copyhound.fingerprint.features import Features
 from copyhound.fingerprint.shapes import FINGERPRINT_LENGTH
 from copyhound.shortlist.column import Column
 
-SPILLED_ROWS = (0, 0, 0, 0, 1, 2, 3)
+SPILLED_ROWS = (0, 0, 0, 1, 2, 3)
 """A picture's row goes into its next nearest list for each time that it is named here.
 
 Most copies match the first, its whole view. A turned copy has no crop to match, only one of the next three.
