@@ -14,7 +14,7 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
@@ -29,13 +29,17 @@ _BLOCK = 1 << 18
 _PARTIAL = ".partial-"
 _ABANDONED_SECONDS = 600
 
+_Places: TypeAlias = dict[str, dict[str, Any]]
+
 
 class SnapshotError(CopyhoundError):
     """A snapshot that is missing, damaged or made for another model. The index must be rebuilt."""
 
 
-def _contents(facts: Mapping[str, Any], arrays: Mapping[str, Iterable[Integers]]) -> Iterator[Any]:
-    places: dict[str, dict[str, Any]] = {}
+def _contents(
+    facts: Mapping[str, Any], arrays: Mapping[str, Iterable[Integers]], places: _Places
+) -> Iterator[Any]:
+    """Fills in `places` as it goes."""
     offset = 0
     for name, pieces in arrays.items():
         place = places[name] = {"offset": offset, "rows": 0}
@@ -48,13 +52,11 @@ def _contents(facts: Mapping[str, Any], arrays: Mapping[str, Iterable[Integers]]
     yield json.dumps({"facts": facts, "arrays": places}).encode()
 
 
-def _unpack(file: BinaryIO) -> tuple[dict[str, Any], dict[str, Integers]]:
+def _mapped(file: BinaryIO, places: _Places) -> dict[str, Integers]:
     mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    end = len(mapped) - _TRAILER.size
-    table = json.loads(mapped[end - _TRAILER.unpack(mapped[end:])[2] : end])
-    return table["facts"], {
+    return {
         name: np.ndarray((place["rows"], *place["row"]), place["type"], mapped, place["offset"])
-        for name, place in table["arrays"].items()
+        for name, place in places.items()
     }
 
 
@@ -65,16 +67,17 @@ def write(
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned(path.parent)
     partial, checksum = path.with_name(f"{_PARTIAL}{secrets.token_hex(8)}"), 0
+    places: _Places = {}
     try:
         with partial.open("x+b") as file:
-            for piece in _contents(facts, arrays):
+            for piece in _contents(facts, arrays, places):
                 file.write(piece)
                 checksum = zlib.crc32(piece, checksum) if len(piece) else checksum
             file.write(_TRAILER.pack(MAGIC, FORMAT, len(piece), checksum))
             # No fsync: a file torn by a power cut fails its checksum, and the index is rebuilt.
             file.flush()
             partial.replace(path)
-            return _unpack(file)[1]
+            return _mapped(file, places)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -87,7 +90,7 @@ def _remove_abandoned(folder: Path) -> None:
                 partial.unlink()
 
 
-def _verify(file: BinaryIO, path: Path) -> None:
+def _verified_table(file: BinaryIO, path: Path) -> Any:
     end = file.seek(-_TRAILER.size, os.SEEK_END)
     magic, version, table_length, stated = _TRAILER.unpack(file.read())
     if magic == MAGIC and version != FORMAT:
@@ -98,12 +101,14 @@ def _verify(file: BinaryIO, path: Path) -> None:
         checksum = zlib.crc32(file.read(min(_BLOCK, end - start)), checksum)
     if magic != MAGIC or checksum != stated or table_length > end:
         raise SnapshotError(f"{path} is damaged")
+    file.seek(end - table_length)
+    return json.loads(file.read(table_length))
 
 
 def read(path: Path) -> tuple[dict[str, Any], dict[str, Integers]]:
     try:
         with path.open("rb") as file:
-            _verify(file, path)
-            return _unpack(file)
+            table = _verified_table(file, path)
+            return table["facts"], _mapped(file, table["arrays"])
     except (OSError, ValueError) as error:
         raise SnapshotError(f"{path} cannot be read: {error}") from error
