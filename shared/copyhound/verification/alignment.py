@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from copyhound.arrays import Floats, Matrix, Pixels
 from copyhound.fingerprint.inference import embed
@@ -58,6 +58,7 @@ def find_shifts(overlap: Overlap, side: int, block: int, reach: int) -> Shifts:
     usable = energies > 0.02 * block**2
     tops, lefts, templates, energies = tops[usable], lefts[usable], templates[usable], energies[usable]
     size, span = (block + 2 * reach,) * 2, 2 * reach + 1
+    fft = scipy.fft  # Twice as fast as NumPy's, and loaded only by the first alignment.
     spectra = fft.rfft2(sliding_window_view(shown, size)[tops, lefts]) * fft.rfft2(templates, size).conj()
     products = fft.irfft2(spectra, size)[:, :span, :span]
     power = cv2.sqrBoxFilter(shown, -1, (block, block), anchor=(0, 0), normalize=False)
