@@ -12,7 +12,7 @@ demo: $(VENV)/.has-demo
 
 # Tests skip what needs a missing program, except in CI.
 test: $(VENV)/.has-demo $(VENV)/.has-service $(VENV)/.has-dev
-	.ci/install-programs $(VENV) redis-server minio chromium node prometheus promtool docker-compose || [ -z "$$CI" ]
+	.ci/install-programs $(VENV) redis-server redis-cli minio chromium node prometheus promtool docker-compose || [ -z "$$CI" ]
 	$(VENV)/bin/pytest $(TESTS)
 
 up: $(VENV)/.has-service

@@ -121,7 +121,7 @@ class LocalCompose:
 
 @pytest.fixture
 def local(services, servers, tmp_path):
-    program("curl"), program("wget")
+    program("curl"), program("wget"), program("redis-cli")
     local = LocalCompose(services, tmp_path)
     yield local
     for process in local.processes:
