@@ -17,7 +17,6 @@ class Column:
 
     def __init__(self, base: Integers) -> None:
         self.dtype, self.row_shape = base.dtype, base.shape[1:]
-        self._row_bytes = base.itemsize * int(np.prod(self.row_shape))
         self._parts, self._added, self._length = [base], bytearray(), len(base)
         self._limit = MOST_IN_MEMORY
 

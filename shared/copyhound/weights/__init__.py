@@ -16,12 +16,14 @@ def partition_file(folder: Path) -> Path:
     return folder / (PARTITION if (folder / PARTITION).exists() else HASH)
 
 
+@cache
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
 def _version(*names: str) -> str:
-    digest = hashlib.sha256()
-    for name in names:
-        with (FOLDER / name).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:12]
+    return hashlib.sha256(b"".join(_digest(FOLDER / name) for name in names)).hexdigest()[:12]
 
 
 @cache
