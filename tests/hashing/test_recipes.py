@@ -37,7 +37,8 @@ def test_a_trained_hash_puts_copies_nearer_than_strangers(folder, tmp_path):
     far = sum(distance(uploads[place - 1][0], upload) for place, (_, upload) in enumerate(uploads))
     assert hasher.bits == 256
     assert near < 0.9 * far
-    assert len(storage.load_partition(tmp_path)) > 60 * (1 + samples.TRAINING_COPIES)
+    trained_on = samples.training_samples(shuffled_photos([folder])).sources
+    assert len(storage.load_partition(tmp_path)) == len(trained_on) > 60 * (1 + samples.TRAINING_COPIES)
 
 
 def test_each_training_copy_follows_the_view_that_is_nearest_to_it(folder):
@@ -101,7 +102,8 @@ def test_the_paired_interval_is_the_usual_one_and_gains_nothing_from_repeats():
 
 
 def test_a_code_does_not_depend_on_its_batch(folder):
-    fingerprints = samples.references([folder / "1.jpg"])[0].unit_fingerprints
+    works = samples.references(shuffled_photos([folder])[:3])
+    fingerprints = np.concatenate([work.unit_fingerprints for work in works.values()])
     hasher = shipped_hasher()
     assert (
         hasher.encode(fingerprints) == np.vstack([hasher.encode(row[None]) for row in fingerprints])
